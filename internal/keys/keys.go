@@ -1,0 +1,60 @@
+// Package keys spells every key that idmint writes to a store. The spellings
+// are part of the stored format.
+//
+// Names and scopes cannot hold a slash, so no two things share a key. A period
+// is "", "2026", "2026:12", "2026:12:25" and so on down to the second, so the
+// counters of one sequence sort by time.
+package keys
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+	"strings"
+)
+
+// The keys of records, and their prefixes.
+const (
+	// Identity is the store's own record.
+	Identity = "store"
+	// Definitions starts the key of every sequence's definition.
+	Definitions = "sequence/"
+	// Tallies starts the key of every daily count.
+	Tallies = "tally/"
+	// Answers starts the key of every idempotency record.
+	Answers = "once/"
+	// AnswerSweep records when idempotency records were last swept.
+	AnswerSweep = "swept"
+)
+
+// Definition is the record that holds a sequence's spec.
+func Definition(name string) string { return Definitions + name }
+
+// Tally is the record that counts what a scope issued on a day. The empty scope
+// counts the whole sequence, and the empty day gives the prefix of all days.
+func Tally(name, scope, day string) string { return Tallies + name + "/" + scope + "/" + day }
+
+// Answer is the record that holds the IDs given for an idempotency key. The key
+// is hashed because it may hold any bytes.
+func Answer(name, scope, key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return Answers + name + "/" + scope + "/" + hex.EncodeToString(sum[:])
+}
+
+// Counters starts the key of every counter of a sequence.
+func Counters(name string) string { return name + "/" }
+
+// Counter is the counter of a sequence in one period and scope.
+func Counter(name, period, scope string) string { return Counters(name) + period + "/" + scope }
+
+// Worker is the counter of ticks reserved on a snowflake's machine number.
+func Worker(name string, machine int64) string {
+	return Counter(name, "worker", strconv.FormatInt(machine, 10))
+}
+
+// SplitCounter undoes Counter.
+func SplitCounter(key string) (name, period, scope string) {
+	name, rest, _ := strings.Cut(key, "/")
+	period, scope, _ = strings.Cut(rest, "/")
+	return name, period, scope
+}

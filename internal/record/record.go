@@ -1,0 +1,80 @@
+// Package record reads and changes the JSON records in a store.
+package record
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/store"
+)
+
+// maxRaces bounds how often Change starts again after another node's write.
+const maxRaces = 100
+
+// Keep is returned by the function given to Change to leave a record as it is.
+var Keep = errors.New("keep the record") //nolint:staticcheck // a signal, like fs.SkipDir
+
+// Parse decodes the record at key.
+func Parse[T any](key string, raw []byte) (T, error) {
+	var value T
+	if json.Unmarshal(raw, &value) != nil {
+		// The decoder's message could quote the record, and a record can hold a hiding key.
+		return value, fault.Unsafe.New("the record %q in the store is damaged: restore it from a backup", key)
+	}
+	return value, nil
+}
+
+// Get returns the record at key, or store.ErrNotFound.
+func Get[T any](ctx context.Context, st store.Store, key string) (T, error) {
+	value, _, err := get[T](ctx, st, key)
+	return value, err
+}
+
+func get[T any](ctx context.Context, st store.Store, key string) (value T, raw []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	if raw, err = st.Get(ctx, key); err != nil {
+		return value, nil, err
+	}
+	value, err = Parse[T](key, raw)
+	return value, raw, err
+}
+
+// Change lets edit change the record at key, or fill in a missing one, and
+// returns what the store then holds. After a lost race edit runs again on the
+// new record, which may be its own write if a client resent that.
+func Change[T any](ctx context.Context, st store.Store, key string, edit func(value *T, found bool) error) (T, error) {
+	for lost := 0; ; lost++ {
+		value, old, err := get[T](ctx, st, key)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return value, err
+		}
+		if err = edit(&value, err == nil); errors.Is(err, Keep) {
+			return value, nil
+		} else if err != nil {
+			return value, err
+		}
+		if err = swap(ctx, st, key, old, value); !errors.Is(err, store.ErrChanged) {
+			return value, err
+		}
+		if lost == maxRaces {
+			return value, fault.Unavailable.New("too many nodes are changing the record %q at once: try again", key)
+		}
+		if err = chance.Backoff(ctx, lost); err != nil {
+			return value, err
+		}
+	}
+}
+
+func swap[T any](ctx context.Context, st store.Store, key string, old []byte, value T) error {
+	raw, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	return st.Swap(ctx, key, old, raw)
+}
