@@ -1,0 +1,151 @@
+// Package sqlitestore keeps counters in a SQLite file, which any number of
+// processes on one host can share. A write is on the disk before it is
+// acknowledged. The file must not be on a network file system.
+package sqlitestore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/store"
+)
+
+var errNoFile = fault.Invalid.In("store", "a SQLite store without a file would forget its counters and repeat IDs: name a file, such as idmint.db")
+
+// Open opens the database at path, and creates it if it is missing. Its folder
+// must exist. The path is a file's name, never a URI.
+func Open(ctx context.Context, path string) (store.Store, error) {
+	if name := strings.ToLower(strings.TrimSpace(path)); name == "" || name == ":memory:" || strings.HasPrefix(name, "file::memory:") {
+		return nil, errNoFile
+	}
+	// A later connection must find the same file, wherever the process has moved.
+	absolute, err := filepath.Abs(path)
+	if err != nil || strings.ContainsRune(path, 0) {
+		return nil, fault.Invalid.In("store", "cannot tell which file %q is: give its full path", path)
+	}
+	// There is no busy time-out: sqlstore retries, which also covers the cases
+	// where SQLite would not wait, such as the switch to WAL.
+	connector, err := sqlite.NewConnector("file:" + url.PathEscape(absolute) + "?_pragma=synchronous(FULL)&_pragma=fullfsync(ON)")
+	if err != nil {
+		return nil, fault.Invalid.In("store", "cannot use the path %q: %w", path, err)
+	}
+	d := dialect()
+	d.Setup = func(ctx context.Context, conn *sql.Conn) error {
+		_, err := conn.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+		return err
+	}
+	// SQLite has one writer at a time, so callers may as well queue for one connection.
+	return sqlstore.Open(ctx, sql.OpenDB(connector), 1, "sqlite:"+path, d)
+}
+
+// New returns a store on db, a pool of the driver modernc.org/sqlite, which
+// Close leaves open. The store waits for locks and syncs its own writes whatever
+// the pool's settings are, and leaves those as it found them.
+func New(ctx context.Context, db *sql.DB) (store.Store, error) {
+	var path string
+	d := dialect()
+	d.Setup = func(ctx context.Context, conn *sql.Conn) error {
+		err := conn.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&path)
+		if err == nil && path == "" {
+			return errNoFile
+		}
+		return err
+	}
+	d.Around = synced
+	st, err := sqlstore.New(ctx, db, "SQLite", d)
+	if err != nil {
+		return nil, err
+	}
+	return named{st, path}, nil
+}
+
+// named is a store whose path was learnt from the database.
+type named struct {
+	store.Store
+	path string
+}
+
+func (n named) String() string { return "sqlite:" + n.path }
+
+func dialect() sqlstore.Dialect {
+	return sqlstore.Dialect{
+		Table:    "CREATE TABLE IF NOT EXISTS %s (name BLOB NOT NULL PRIMARY KEY, value %s NOT NULL)",
+		Blob:     "BLOB",
+		Insert:   "INSERT INTO %s (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING",
+		Reserve:  reserve,
+		Diagnose: diagnose,
+		Risks: []sqlstore.Risk{{
+			Query:   "SELECT journal_mode IN ('off', 'memory') FROM pragma_journal_mode",
+			Warning: "SQLite keeps no journal on disk, so a crash can damage the file and IDs can repeat: set journal_mode to WAL",
+		}},
+	}
+}
+
+// reserve does its sums in Go, because SQLite's RETURNING cannot give the old value.
+func reserve(ctx context.Context, conn *sql.Conn, r store.Request) (was int64, err error) {
+	key := []byte(r.Key)
+	err = sqlstore.Transact(ctx, conn, "BEGIN IMMEDIATE", "COMMIT", func() error {
+		err := conn.QueryRowContext(ctx, "SELECT value FROM idmint_counters WHERE name = ?", key).Scan(&was)
+		if to := r.Apply(was).To; err == nil && to != was {
+			_, err = conn.ExecContext(ctx, "UPDATE idmint_counters SET value = ? WHERE name = ?", to, key)
+		}
+		return err
+	})
+	return was, err
+}
+
+// synced runs a write at the level that is durable in every journal mode.
+func synced(ctx context.Context, conn *sql.Conn, writes bool, work func() error) error {
+	if !writes {
+		return work()
+	}
+	var level int
+	if err := conn.QueryRowContext(ctx, "PRAGMA synchronous").Scan(&level); err != nil {
+		return err
+	}
+	defer func() {
+		if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = "+strconv.Itoa(level)); err != nil {
+			sqlstore.Discard(conn)
+		}
+	}()
+	// This fails inside a transaction, which the pool's owner could still roll back.
+	if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = EXTRA"); err != nil {
+		return err
+	}
+	return work()
+}
+
+func diagnose(err error) (d sqlstore.Diagnosis) {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return sqlstore.Diagnosis{Advice: "the call did not finish: try again"}
+	}
+	switch e.Code() & 0xff {
+	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_PROTOCOL:
+		d.Retry, d.Advice = true, "the database is locked: end the transaction that holds it, or try again"
+	case codes.SQLITE_CANTOPEN:
+		d.Advice = "cannot open the file: check that its folder exists and is writable, and that the path is not itself a folder"
+	case codes.SQLITE_READONLY, codes.SQLITE_PERM:
+		d.Advice = "the database is read-only: make the file and its folder writable"
+	case codes.SQLITE_FULL:
+		d.Advice = "the database or its disk is full: free some space"
+	case codes.SQLITE_NOTADB:
+		d.Advice = "the file is not a SQLite database: name another path"
+	case codes.SQLITE_CORRUPT:
+		d.Advice = "the database is damaged: restore it from a backup"
+	default:
+		d.NoTable = strings.Contains(e.Error(), "no such table")
+		d.Advice = "cannot read or write the database: check the file, its disk and the free space"
+	}
+	return d
+}
