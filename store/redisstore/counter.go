@@ -1,0 +1,99 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/redisconn"
+	"github.com/idmint/idmint/store"
+)
+
+// maxDouble is the highest value that Lua can tell from every higher one.
+const maxDouble = 1<<53 - 1
+
+// reserve adds n to a counter that lies from floor to top, and returns the old
+// value. That is nearly every call, and it takes three arguments: n, floor and
+// top. In any other case it changes nothing and returns nil, unless it has the
+// rest: a counter up to floor becomes lifted, one up to whole gains n, and one
+// up to part becomes limit. There the numbers stay text, as Lua's are doubles.
+var reserve = redisconn.NewScript(`
+local was = redis.call('GET', KEYS[1])
+local value = tonumber(was)
+if value and value >= ARGV[2]+0 and value <= ARGV[3]+0 then
+	redis.call('INCRBY', KEYS[1], ARGV[1])
+	return value
+end
+if not ARGV[4] then return false end
+
+local n, floor, _, lifted, whole, part, limit, create = unpack(ARGV)
+if was then
+	redis.call('INCRBY', KEYS[1], 0) -- fails unless it is an integer
+	if value < 0 then return was end
+elseif create == '1' then
+	was = '0'
+else
+	return false
+end
+local function upto(bound) return #was < #bound or #was == #bound and was <= bound end
+if upto(floor) then
+	redis.call('SET', KEYS[1], lifted)
+elseif upto(whole) then
+	redis.call('INCRBY', KEYS[1], n)
+elseif upto(part) then
+	redis.call('SET', KEYS[1], limit)
+end
+return was`)
+
+func (s *redisStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	key := counterKey(r.Key)
+	// Up to whole a counter can grant all of N, and up to part enough of it.
+	whole, part := r.Limit-r.N, r.Limit-max(r.Min, 1)
+	if r.N < r.Min {
+		whole, part = -1, -1
+	} else if r.Exact {
+		whole, part = min(whole, r.Floor), -1
+	}
+	top := min(whole, maxDouble)
+	reply, err := s.conn.Run(ctx, reserve, key, r.N, r.Floor, top)
+	if errors.Is(err, redis.Nil) {
+		reply, err = s.conn.Run(ctx, reserve, key, r.N, r.Floor, top, r.Apply(0).To, max(whole, 0), max(part, 0), r.Limit, r.Create)
+	}
+	if errors.Is(err, redis.Nil) {
+		return store.Grant{}, store.ErrNotFound
+	}
+	was, ok := reply.(int64)
+	if !ok || err != nil {
+		text, _ := reply.(string)
+		if was, err = s.number(key, text, err); err != nil {
+			return store.Grant{}, err
+		}
+	}
+	return r.Apply(was), nil
+}
+
+func (s *redisStore) Value(ctx context.Context, key string) (int64, error) {
+	key = counterKey(key)
+	text, err := s.get(ctx, key)
+	return s.number(key, string(text), err)
+}
+
+func (s *redisStore) Drop(ctx context.Context, key string) error {
+	return s.delete(ctx, counterKey(key))
+}
+
+// number turns the outcome of reading a counter into its value.
+func (s *redisStore) number(redisKey, text string, err error) (int64, error) {
+	if err == nil {
+		if value, err := strconv.ParseInt(text, 10, 64); err == nil && value >= 0 {
+			return value, nil
+		}
+	} else if !redis.HasErrorPrefix(err, "WRONGTYPE") && !redis.HasErrorPrefix(err, "value is not an integer") {
+		return 0, err
+	}
+	return 0, fault.Unsafe.New("the key %q in %s is not a counter, as it holds something other than an integer from 0 up: "+
+		"set it to the highest number issued, or use another sequence name", redisKey, s)
+}

@@ -1,0 +1,69 @@
+package redisstore
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	counterPrefix = "idmint:counter:"
+	recordPrefix  = "idmint:record:"
+	// dayPrefix starts the key of a day's counter, which other programs share.
+	dayPrefix = "icr:"
+	dayShape  = "0000:00:00"
+)
+
+var (
+	dayKey = regexp.MustCompile(`^` + dayPrefix + `([^/\p{Cc}]+):(\d{4}:\d\d:\d\d)$`)
+	glob   = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
+)
+
+// counterKey returns the Redis key of a counter.
+func counterKey(key string) string {
+	name, rest, _ := strings.Cut(key, "/")
+	if day, unscoped := strings.CutSuffix(rest, "/"); unscoped && name != "" && isDay(day) {
+		return dayPrefix + name + ":" + day
+	}
+	return counterPrefix + key
+}
+
+// isDay does without a regular expression because every Reserve calls it.
+func isDay(s string) bool {
+	if len(s) != len(dayShape) {
+		return false
+	}
+	for i, c := range []byte(s) {
+		if '0' <= c && c <= '9' {
+			c = '0'
+		}
+		if c != dayShape[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// counterOf undoes counterKey, and reports false for any other key.
+func counterOf(redisKey string) (string, bool) {
+	if m := dayKey.FindStringSubmatch(redisKey); m != nil {
+		return m[1] + "/" + m[2] + "/", true
+	}
+	return strings.CutPrefix(redisKey, counterPrefix)
+}
+
+// counterPattern matches both spellings of the counters under prefix, and few
+// other keys, so that one scan finds them all. Both prefixes fit "i[cd]*r:".
+func counterPattern(prefix string) string {
+	name, _, whole := strings.Cut(prefix, "/")
+	pattern := "i[cd]*r:" + glob.Replace(name)
+	if whole {
+		pattern += "[/:]"
+	}
+	return pattern + "*"
+}
+
+func recordKey(key string) string { return recordPrefix + key }
+
+func recordOf(redisKey string) (string, bool) { return strings.CutPrefix(redisKey, recordPrefix) }
+
+func recordPattern(prefix string) string { return recordPrefix + glob.Replace(prefix) + "*" }

@@ -1,0 +1,97 @@
+// Package redisstore keeps counters in Redis: one server, a Sentinel group or a
+// Cluster.
+//
+// IDs are unique only while Redis keeps what it acknowledged, which it often
+// does not after a crash, a failover or an eviction. Package fence gives Redis's
+// speed without that risk.
+//
+// A day's counter is the plain integer key icr:NAME:yyyy:MM:dd, which other
+// programs may INCR too. Every other key starts with "idmint:". None expires.
+package redisstore
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/internal/redisconn"
+	"github.com/idmint/idmint/store"
+)
+
+type redisStore struct{ conn *redisconn.Conn }
+
+// Open connects to the Redis at a URL of one of these forms, with rediss in
+// place of redis for TLS:
+//
+//	redis://USER:PASSWORD@HOST:PORT/DB
+//	redis+sentinel://USER:PASSWORD@HOST:PORT,HOST:PORT/MASTER/DB
+//	redis+cluster://USER:PASSWORD@HOST:PORT,HOST:PORT
+//
+// Credentials, ports and DB are optional. The query may give sentinel_username
+// and sentinel_password, and for TLS ca_file, cert_file and key_file.
+func Open(ctx context.Context, url string) (store.Store, error) {
+	conn, err := redisconn.Open("store", url, store.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	return start(ctx, conn)
+}
+
+// New uses the caller's client, which stays open when the store is closed. It
+// must be a *redis.Client or a *redis.ClusterClient that reads from neither
+// replicas nor a cache. Calls are cheaper if it has ContextTimeoutEnabled.
+func New(ctx context.Context, client redis.UniversalClient) (store.Store, error) {
+	conn, err := redisconn.Wrap(client)
+	if err != nil {
+		return nil, err
+	}
+	return start(ctx, conn)
+}
+
+// start proves the connection with a write that changes nothing, which a replica
+// refuses and a full server does not.
+func start(ctx context.Context, conn *redisconn.Conn) (store.Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	s := &redisStore{conn}
+	if err := s.delete(ctx, "idmint:probe"); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *redisStore) delete(ctx context.Context, redisKey string) error {
+	_, err := redisconn.Call(ctx, s.conn, func() (int64, error) { return s.conn.Client.Del(ctx, redisKey).Result() })
+	return err
+}
+
+func (s *redisStore) get(ctx context.Context, redisKey string) ([]byte, error) {
+	value, err := redisconn.Call(ctx, s.conn, func() ([]byte, error) { return s.conn.Client.Get(ctx, redisKey).Bytes() })
+	if errors.Is(err, redis.Nil) {
+		return nil, store.ErrNotFound
+	}
+	return value, err
+}
+
+func (s *redisStore) Get(ctx context.Context, key string) ([]byte, error) {
+	return s.get(ctx, recordKey(key))
+}
+
+var swap = redisconn.NewScript(`
+if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return false end
+if ARGV[2] == '' then return redis.call('DEL', KEYS[1]) end
+return redis.call('SET', KEYS[1], ARGV[2])`)
+
+func (s *redisStore) Swap(ctx context.Context, key string, old, value []byte) error {
+	_, err := s.conn.Run(ctx, swap, recordKey(key), old, value)
+	if errors.Is(err, redis.Nil) {
+		return store.ErrChanged
+	}
+	return err
+}
+
+func (s *redisStore) String() string { return s.conn.String() }
+
+func (s *redisStore) Close() error { return s.conn.Close() }

@@ -1,0 +1,69 @@
+package redisstore
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// risks are the ways to lose a write. A setting that cannot be read is empty.
+var risks = []struct {
+	applies func(setting map[string]string) bool
+	warning string
+}{
+	{
+		func(s map[string]string) bool {
+			return s["aof_enabled"] == "0" || s["appendonly"] == "no" || s["appendfsync"] != "" && s["appendfsync"] != "always"
+		},
+		"Redis can forget its latest writes in a crash, and IDs would then repeat: set appendonly yes and appendfsync always, or use it as the fence of a durable store.",
+	},
+	{
+		func(s map[string]string) bool { return s["no-appendfsync-on-rewrite"] == "yes" },
+		"Redis does not sync writes while it saves, so a crash then can repeat IDs: set no-appendfsync-on-rewrite no.",
+	},
+	{
+		// The volatile policies spare keys that never expire.
+		func(s map[string]string) bool {
+			return strings.HasPrefix(s["maxmemory_policy"], "allkeys") || strings.HasPrefix(s["maxmemory-policy"], "allkeys")
+		},
+		"Redis may evict counters when it is full, and IDs would then repeat: set maxmemory-policy noeviction.",
+	},
+	{
+		func(s map[string]string) bool {
+			return s["role"] == "slave" || s["connected_slaves"] != "" && s["connected_slaves"] != "0"
+		},
+		"Redis replicates asynchronously, so a failover can repeat IDs: use it as the fence of a durable store.",
+	},
+}
+
+func (s *redisStore) Warnings(ctx context.Context) []string {
+	primaries, _ := s.primaries(ctx)
+	var all []map[string]string
+	for _, primary := range primaries {
+		settings, _ := bounded(ctx, s, func(ctx context.Context) (map[string]string, error) { return readSettings(ctx, primary), nil })
+		all = append(all, settings)
+	}
+	var warnings []string
+	for _, risk := range risks {
+		if slices.ContainsFunc(all, risk.applies) {
+			warnings = append(warnings, risk.warning)
+		}
+	}
+	return warnings
+}
+
+// readSettings asks both INFO and CONFIG, since hosted servers forbid one or the other.
+func readSettings(ctx context.Context, primary *redis.Client) map[string]string {
+	settings := map[string]string{}
+	for line := range strings.Lines(primary.Info(ctx).Val()) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		settings[name] = value
+	}
+	for _, pattern := range []string{"*append*", "maxmemory-policy"} {
+		maps.Copy(settings, primary.ConfigGet(ctx, pattern).Val())
+	}
+	return settings
+}
