@@ -38,7 +38,7 @@ var causes = []cause{
 
 func causeOf(err error) (cause, bool) {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return cause{text: "has a certificate that is not trusted: check the host's name, or give its authority as ca_file in the URL", lasting: true}, true
+		return cause{text: "has a certificate that is not trusted: check the host's name, or give its authority as tls_ca in the URL", lasting: true}, true
 	}
 	text := err.Error()
 	for _, c := range causes {

@@ -70,7 +70,7 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 		return nil, "", errors.New("a Cluster has only database 0: leave the database out")
 	}
 	if scheme == "rediss" {
-		known = append(known, "ca_file", "cert_file", "key_file")
+		known = append(known, "tls_ca", "tls_cert", "tls_key")
 		if o.TLSConfig, err = tlsConfig(query); err != nil {
 			return nil, "", err
 		}
@@ -111,20 +111,20 @@ func addresses(hosts, defaultPort string) (list []string, err error) {
 // address dialled.
 func tlsConfig(query url.Values) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if file := query.Get("ca_file"); file != "" {
+	if file := query.Get("tls_ca"); file != "" {
 		pem, err := os.ReadFile(file)
 		if err != nil {
-			return nil, fmt.Errorf("its ca_file cannot be read: %w", err)
+			return nil, fmt.Errorf("its tls_ca cannot be read: %w", err)
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("its ca_file holds no certificate: give a PEM file")
+			return nil, errors.New("its tls_ca holds no certificate: give a PEM file")
 		}
 	}
-	if query.Has("cert_file") || query.Has("key_file") {
-		pair, err := tls.LoadX509KeyPair(query.Get("cert_file"), query.Get("key_file"))
+	if query.Has("tls_cert") || query.Has("tls_key") {
+		pair, err := tls.LoadX509KeyPair(query.Get("tls_cert"), query.Get("tls_key"))
 		if err != nil {
-			return nil, fmt.Errorf("its cert_file and key_file must be a pair of PEM files: %w", err)
+			return nil, fmt.Errorf("its tls_cert and tls_key must be a pair of PEM files: %w", err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}

@@ -1,0 +1,137 @@
+// Package window is the protocol of the fence: Redis counts only inside a window
+// that the durable store granted, so whatever Redis forgets is a gap.
+//
+// Uniqueness rests on two rules. A grant is accepted only by the slot that was
+// seen before it was reserved, and only above that slot's window, so it is
+// installed once at most. And a slot serves only on the primary that made it, so
+// a copy in a snapshot or on a replica is dead. Claims and waits serve only to
+// avoid gaps.
+package window
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/store"
+)
+
+// maxKeys bounds each of the things that a node remembers by counter. None of
+// them is needed for uniqueness.
+const maxKeys = 4096
+
+// Fence is a durable store with windows in Redis.
+type Fence struct {
+	store.Store
+	id      string
+	redis   Redis
+	breaker *breaker
+
+	mu   sync.Mutex
+	used map[string]Reply // the latest reply that served this node
+}
+
+var _ draw.Composite = (*Fence)(nil)
+
+// New fences the durable store that has the given ID. away is nil, or says why
+// Redis cannot be used for now. Close closes redis and leaves durable open.
+func New(durable store.Store, id string, redis Redis, away error) *Fence {
+	f := &Fence{Store: durable, id: id, redis: redis, breaker: newBreaker(redis), used: map[string]Reply{}}
+	if away != nil {
+		f.breaker.watch(probeKey, away)
+	}
+	return f
+}
+
+// Position implements draw.Composite.
+func (f *Fence) Position(ctx context.Context, r draw.Request) (int64, error) {
+	value, err := f.Value(ctx, r.Key)
+	if err != nil || !r.Strict {
+		return value, err
+	}
+	var position, end int64
+	if f.ask(ctx, r.Key, attempts, func(ctx context.Context) (err error) {
+		position, end, err = f.redis.Position(ctx, r)
+		return err
+	}) && end >= value {
+		return position, nil
+	}
+	return value, ctx.Err()
+}
+
+// Drop deletes a counter, and its window if Redis answers.
+func (f *Fence) Drop(ctx context.Context, key string) error {
+	if err := f.Store.Drop(ctx, key); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	delete(f.used, key)
+	f.mu.Unlock()
+	f.ask(ctx, key, attempts, func(ctx context.Context) error { return f.redis.Drop(ctx, key) })
+	return nil
+}
+
+// Parts implements draw.Composite.
+func (f *Fence) Parts(ctx context.Context) []draw.Part {
+	var redisErr error
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if redisErr = f.breaker.away(); redisErr == nil {
+			redisErr = Probe(ctx, f.redis)
+		}
+	})
+	durableErr := probeDurable(ctx, f.Store)
+	wg.Wait()
+	return []draw.Part{
+		{Name: f.Store.String(), ID: f.id, Role: "store", Err: durableErr},
+		{Name: f.redis.String(), Role: "fence", Err: redisErr},
+	}
+}
+
+func probeDurable(ctx context.Context, durable store.Store) error {
+	id, err := record.Get[identity.Identity](ctx, durable, keys.Identity)
+	if err != nil {
+		return err
+	}
+	return id.Usable(durable)
+}
+
+// Ledgers implements draw.Composite.
+func (f *Fence) Ledgers() []store.Store { return []store.Store{f.Store} }
+
+// Warnings returns the durable store's, and one more while Redis is away.
+func (f *Fence) Warnings(ctx context.Context) []string {
+	warnings := f.Store.Warnings(ctx)
+	if err := f.breaker.away(); err != nil {
+		warnings = append(warnings, fmt.Sprintf("The fence is away, so IDs come from the durable store, more slowly, until it is back: %v.", err))
+	}
+	return warnings
+}
+
+func (f *Fence) String() string { return fmt.Sprintf("%s fenced by %s", f.Store, f.redis) }
+
+// Close closes Redis and leaves the durable store open.
+func (f *Fence) Close() error {
+	f.breaker.stop()
+	return f.redis.Close()
+}
+
+// lostWindow notes the slot that served a counter, and reports whether the one
+// that did so before is gone though no raise ended it.
+func (f *Fence) lostWindow(key string, now Reply) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before, known := f.used[key]
+	if before.Birth == now.Birth {
+		return false
+	}
+	if !known && len(f.used) == maxKeys {
+		clear(f.used)
+	}
+	f.used[key] = now
+	return known && now.Generation <= before.Generation
+}

@@ -1,0 +1,73 @@
+// Package fence gives a durable store the speed of Redis for IDs in strict order.
+//
+// Redis counts only inside a window of numbers that the durable store granted.
+// When Redis crashes, fails over, evicts or is flushed, the window's rest is a
+// gap and no ID repeats. While Redis is away, IDs come from the durable store;
+// while the durable store is away, running nodes go on to the window's end.
+//
+// Order is strict while all nodes use one primary. Putting old values into a
+// running Redis, by RESTORE or from a virtual machine's snapshot, is outside the
+// promise.
+package fence
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/redisconn"
+	"github.com/idmint/idmint/internal/window"
+	"github.com/idmint/idmint/store"
+)
+
+// redisName knows a Redis store by its name, which survives being wrapped.
+var redisName = regexp.MustCompile(`^rediss?(\+\w+)?://`)
+
+// Open fences durable with the Redis at redisURL, which has one of the forms
+// that package redisstore takes. Closing the result leaves durable open.
+//
+// A Redis that cannot be reached is no error: Warnings reports it, and it is
+// used once it answers. Its leaving and returning are logged to [log/slog.Default].
+// One that refuses the credentials, or forbids INFO in scripts, is an error.
+func Open(ctx context.Context, durable store.Store, redisURL string) (store.Store, error) {
+	if _, composite := durable.(draw.Composite); composite {
+		return nil, fault.Invalid.In("fence", "%s is made of several stores, and takes no fence: give one durable store", durable)
+	}
+	if redisName.MatchString(durable.String()) {
+		return nil, fault.Invalid.In("fence", "%s can lose writes just as its fence can: give a durable store, such as SQLite, MySQL or PostgreSQL", durable)
+	}
+	conn, err := redisconn.Open("fence", redisURL, window.CallLimit)
+	if err != nil {
+		return nil, err
+	}
+	fenced, err := start(ctx, durable, conn)
+	if err != nil {
+		conn.Close()
+	}
+	return fenced, err
+}
+
+func start(ctx context.Context, durable store.Store, conn *redisconn.Conn) (store.Store, error) {
+	id, err := identity.Load(ctx, durable)
+	if err != nil {
+		return nil, err
+	}
+	if id.Stripe != nil {
+		return nil, fault.Invalid.In("fence", "%s is a member of a group of stripes, which takes no fence: leave the fence out", durable)
+	}
+	windows := slots{conn, "idmint:window:" + id.ID + ":"}
+	away := window.Probe(ctx, windows)
+	switch {
+	case away == nil:
+	case redis.HasErrorPrefix(away, "NOINFO"):
+		return nil, fault.Unsafe.In("fence", "%s forbids INFO in scripts, without which a fence cannot tell that Redis restarted or failed over: "+
+			"allow the user +info, or use another Redis", conn)
+	case redisconn.Lasting(away) || ctx.Err() != nil:
+		return nil, away
+	}
+	return window.New(durable, id.ID, windows, away), nil
+}
