@@ -4,6 +4,9 @@ package identity
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"reflect"
 
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
@@ -34,6 +37,19 @@ type Stripe struct {
 	Group  string `json:"group"`
 	Step   int64  `json:"step"`
 	Offset int64  `json:"offset"`
+	// Seats is the whole group as this member last heard of it, by offset.
+	Seats []Seat `json:"seats,omitempty"`
+}
+
+// Seat is the stripe that a group gave to the store with an ID. Its Step only
+// grows and Dropped is never cleared, so two accounts of it can be merged.
+type Seat struct {
+	ID     string `json:"id"`
+	Step   int64  `json:"step"`
+	Offset int64  `json:"offset"`
+	// Founded is set on the store that the group was formed from.
+	Founded bool `json:"founded,omitempty"`
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // New returns the identity of a store that had none.
@@ -54,6 +70,39 @@ func Load(ctx context.Context, st store.Store) (Identity, error) {
 	}
 	return id, id.Readable(st)
 }
+
+// Peek is Load without the write: a store with no identity gives the zero one.
+func Peek(ctx context.Context, st store.Store) (Identity, error) {
+	id, err := record.Get[Identity](ctx, st, keys.Identity)
+	if errors.Is(err, store.ErrNotFound) {
+		return Identity{}, nil
+	} else if err != nil {
+		return Identity{}, fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+	}
+	return id, id.Readable(st)
+}
+
+// Replace changes a store's identity from old to next. If it is neither, Replace
+// returns store.ErrChanged.
+func Replace(ctx context.Context, st store.Store, old, next Identity) error {
+	_, err := record.Change(ctx, st, keys.Identity, func(id *Identity, _ bool) error {
+		switch {
+		case id.Equal(next):
+			return record.Keep
+		case !id.Equal(old):
+			return store.ErrChanged
+		}
+		*id = next
+		return nil
+	})
+	if err != nil {
+		return fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+	}
+	return nil
+}
+
+// Equal reports whether two identities say the same.
+func (id Identity) Equal(other Identity) bool { return reflect.DeepEqual(id, other) }
 
 // Readable refuses a store that a later release wrote.
 func (id Identity) Readable(st store.Store) error {

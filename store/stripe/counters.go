@@ -1,0 +1,147 @@
+package stripe
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/store"
+)
+
+// Reserve creates or raises a counter on every member. It grants nothing.
+func (g *group) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	if r.N > 0 {
+		return store.Grant{}, fault.Invalid.New("a group of stores grants no range of consecutive numbers: use a single store")
+	}
+	w, err := g.whole(ctx)
+	if err != nil {
+		return store.Grant{}, err
+	}
+	values := make([]int64, len(w.stores))
+	if err := onEach(ctx, w.stores, func(ctx context.Context, i int, st store.Store) error {
+		grant, err := st.Reserve(ctx, r)
+		values[i] = grant.Was
+		if errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		return transfer.Blame(st, err)
+	}); err != nil {
+		return store.Grant{}, err
+	}
+	if err := w.still(ctx); err != nil {
+		return store.Grant{}, err
+	}
+	return r.Apply(slices.Max(values)), nil
+}
+
+func (g *group) Value(ctx context.Context, key string) (int64, error) {
+	return g.highest(ctx, key, func(_ identity.Seat, value int64) int64 { return value })
+}
+
+// Position leaves out the numbers at the end of a grant that belong to other stripes.
+func (g *group) Position(ctx context.Context, r draw.Request) (int64, error) {
+	return g.highest(ctx, r.Key, lastUpTo)
+}
+
+// highest returns the highest reading of a counter on the members that answer.
+func (g *group) highest(ctx context.Context, key string, reading func(identity.Seat, int64) int64) (int64, error) {
+	const missing = -1
+	ask := func(ctx context.Context, m *member) (int64, error) {
+		value, err := m.store.Value(ctx, key)
+		found := err == nil
+		if !found && !errors.Is(err, store.ErrNotFound) {
+			return 0, transfer.Blame(m.store, err)
+		}
+		id, err := m.identify(ctx)
+		if err != nil || !found {
+			return missing, err
+		}
+		return reading(g.known().seat(id.ID), value), nil
+	}
+	up, down := g.byHealth()
+	replies := gather(ctx, up, grace, anyAnswer, ask)
+	if !anyAnswer(replies) {
+		replies = append(replies, gather(ctx, down, grace, anyAnswer, ask)...)
+	}
+	if !anyAnswer(replies) {
+		return 0, noMember(failures(replies))
+	}
+	var high int64 = missing
+	for _, r := range replies {
+		if r.err == nil {
+			high = max(high, r.value)
+		}
+	}
+	if high == missing {
+		return 0, store.ErrNotFound
+	}
+	return high, nil
+}
+
+// Drop first evens out the definition of the counter's sequence. Only its mark
+// keeps a member from starting the counter again, and the sweep may have read
+// that mark on the founder after an interrupted change.
+func (g *group) Drop(ctx context.Context, key string) error {
+	w, err := g.whole(ctx)
+	if err != nil {
+		return err
+	}
+	name, _, _ := keys.SplitCounter(key)
+	if _, err := w.swap(ctx, keys.Definition(name), nil, nil); err != nil {
+		return err
+	}
+	if err := onEach(ctx, w.stores, func(ctx context.Context, _ int, st store.Store) error {
+		return transfer.Blame(st, st.Drop(ctx, key))
+	}); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	for _, m := range g.members {
+		delete(m.seen, key)
+	}
+	g.mu.Unlock()
+	return w.still(ctx)
+}
+
+// Counters merges the lists of all the members, with the highest value of each key.
+func (g *group) Counters(ctx context.Context, prefix, after string) iter.Seq2[store.Counter, error] {
+	return func(yield func(store.Counter, error) bool) {
+		w, err := g.whole(ctx)
+		if err != nil {
+			yield(store.Counter{}, err)
+			return
+		}
+		nexts := make([]func() (store.Counter, error, bool), len(w.stores))
+		for i, st := range w.stores {
+			next, stop := iter.Pull2(st.Counters(ctx, prefix, after))
+			defer stop()
+			nexts[i] = next
+		}
+		// No key is empty, so the first round advances every list.
+		heads := make([]store.Counter, len(w.stores))
+		var last store.Counter
+		for {
+			var low store.Counter
+			for i := range heads {
+				if heads[i].Key == last.Key {
+					if heads[i], err, _ = nexts[i](); err != nil {
+						yield(store.Counter{}, transfer.Blame(w.stores[i], err))
+						return
+					}
+				}
+				if h := heads[i]; h.Key != "" && (low.Key == "" || h.Key < low.Key || h.Key == low.Key && h.Value > low.Value) {
+					low = h
+				}
+			}
+			if last = low; low.Key == "" || !yield(low, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package stripe
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/store"
+)
+
+// claims, put before a definition's key, is the key of the record that holds the
+// definition's first value. Nodes never issue from a claim.
+const claims = "claim/"
+
+// swap replaces a definition if it is old, and in any case leaves every member
+// holding the same. With no value it only does the latter.
+func (w whole) swap(ctx context.Context, key string, old, value []byte) (swapped bool, err error) {
+	held, err := w.editions(ctx, key)
+	if err != nil {
+		return false, err
+	}
+	created := false
+	if held[0].value == nil {
+		proposal := slices.MaxFunc(held, edition.compare).value
+		own := proposal == nil && len(old) == 0
+		if own {
+			proposal = value
+		}
+		if created, err = w.create(ctx, key, proposal); err != nil {
+			return false, err
+		}
+		created = created && own
+	}
+	_, err = w.agree(ctx, key, func(current []byte) []byte {
+		if swapped = len(old) > 0 && bytes.Equal(current, old); swapped {
+			return value
+		}
+		return current
+	})
+	return created || swapped, err
+}
+
+// create makes a definition out of the claim on its name, which is proposal if
+// there was none, and reports whether it made that claim.
+//
+// Every member holds the claim before any shows the definition. So whichever
+// members are lost, the rest cannot give the name another meaning. The founder
+// shows it last, so that a define that finds it there has nothing left to do.
+func (w whole) create(ctx context.Context, key string, proposal []byte) (won bool, err error) {
+	value, err := w.agree(ctx, claims+key, func(current []byte) []byte {
+		if won = current == nil; won {
+			return proposal
+		}
+		return current
+	})
+	if err != nil || value == nil {
+		return false, err
+	}
+	show := func(ctx context.Context, _ int, st store.Store) error {
+		return edition{value: value}.offer(ctx, st, key, edition{})
+	}
+	if err := onEach(ctx, w.stores[1:], show); err != nil {
+		return false, err
+	}
+	return won, onEach(ctx, w.stores[:1], show)
+}
+
+// evenOut finishes every change to a definition that was interrupted.
+func (w whole) evenOut(ctx context.Context) error {
+	type copies struct {
+		sum   [sha256.Size]byte
+		alike int
+	}
+	found := map[string]copies{}
+	for _, prefix := range []string{keys.Definitions, claims} {
+		for _, st := range w.stores {
+			for r, err := range st.Records(ctx, prefix, "") {
+				if err != nil {
+					return transfer.Blame(st, err)
+				}
+				key, sum := strings.TrimPrefix(r.Key, claims), sha256.Sum256(r.Value)
+				c := found[key]
+				if prefix != claims && (c.alike == 0 || c.sum == sum) {
+					c = copies{sum, c.alike + 1}
+				}
+				found[key] = c
+			}
+		}
+	}
+	maps.DeleteFunc(found, func(_ string, c copies) bool { return c.alike == len(w.stores) })
+	for _, key := range slices.Sorted(maps.Keys(found)) {
+		if _, err := w.swap(ctx, key, nil, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

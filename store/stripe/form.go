@@ -1,0 +1,204 @@
+package stripe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/store"
+)
+
+// Form makes a group of the stores, or grows the group that some of them make.
+//
+// A new group of n has step n and offsets 1 to n, in the order given. At most one
+// of the stores may have been used, and its nodes must be stopped. That one, or
+// else the first, is the founder, and the group carries on above its counters.
+//
+// To grow a group, give all its members and any number of empty stores. Each
+// takes half of the widest stripe, while the nodes keep issuing.
+//
+// On a complete group Form changes nothing. If it is interrupted, or meets another
+// Form, no ID can repeat, and running it again with all the stores finishes it.
+// progress, if not nil, hears how many entries have been copied.
+func Form(ctx context.Context, members []store.Store, progress func(copied int64)) error {
+	if err := checkStores(members); err != nil {
+		return err
+	}
+	copier := &transfer.Copier{Progress: progress}
+	stores, err := look(ctx, members)
+	if err != nil {
+		return err
+	}
+	for {
+		done, err := stores.step(ctx, copier)
+		if done && err == nil {
+			return nil
+		}
+		now, lookErr := look(ctx, members)
+		if lookErr != nil {
+			return cmp.Or(err, lookErr)
+		}
+		// An error stands unless the identities changed meanwhile, as they do when
+		// two commands meet. They only go forward, so this ends.
+		if err != nil && slices.EqualFunc(stores, now, func(a, b given) bool { return a.Equal(b.Identity) }) {
+			return err
+		}
+		stores = now
+	}
+}
+
+// given is a store and the identity that it had a moment ago.
+type given struct {
+	identity.Identity
+	store store.Store
+}
+
+// lineup is the stores of one command, in its order.
+//
+// A store joins in three writes. It is marked as filling from one parent, for
+// good. The parent narrows its own stripe and gives the rest to that ID. After
+// the copy, the stripe replaces the mark. Each write is conditional on the one
+// record that decides it, so commands need no lock and no clean-up.
+type lineup []given
+
+func look(ctx context.Context, members []store.Store) (lineup, error) {
+	l := make(lineup, len(members))
+	return l, onEach(ctx, members, func(ctx context.Context, i int, st store.Store) (err error) {
+		l[i].store = st
+		l[i].Identity, err = identity.Peek(ctx, st)
+		return err
+	})
+}
+
+func (l lineup) find(match func(given) bool) (given, bool) {
+	if i := slices.IndexFunc(l, match); i >= 0 {
+		return l[i], true
+	}
+	return given{}, false
+}
+
+func (l lineup) byID(id string) (given, bool) {
+	return l.find(func(s given) bool { return s.ID == id })
+}
+
+// parent returns the ID of the store that s is bound to be filled from, if any.
+// A founder's mark names itself, and binds it to nothing.
+func (s given) parent() string {
+	if s.Filling == s.ID {
+		return ""
+	}
+	return s.Filling
+}
+
+func (s given) mark(ctx context.Context, parent string) error {
+	next := s.Identity
+	next.Filling = parent
+	return identity.Replace(ctx, s.store, s.Identity, next)
+}
+
+// step does the next thing that the identities call for, or refuses them.
+func (l lineup) step(ctx context.Context, copier *transfer.Copier) (done bool, err error) {
+	for i, s := range l {
+		if twin, ok := l[:i].byID(s.ID); ok && s.ID != "" {
+			return false, givenTwice(twin.store, s.store)
+		}
+		if s.MovedTo != "" {
+			return false, s.Usable(s.store)
+		}
+	}
+	if _, ok := l.find(func(s given) bool { return s.Stripe != nil }); ok {
+		return l.grow(ctx, copier)
+	}
+	return false, l.found(ctx)
+}
+
+// name gives an identity to the first store that has none.
+func (l lineup) name(ctx context.Context) (named bool, err error) {
+	s, ok := l.byID("")
+	if ok {
+		_, err = identity.Load(ctx, s.store)
+	}
+	return ok, transfer.Blame(s.store, err)
+}
+
+// found marks all the stores, and then cuts the number line on the founder.
+func (l lineup) found(ctx context.Context) error {
+	if len(l) < 2 {
+		return fault.Invalid.In("store", "%s is in no group, and a new one needs at least two stores: give the others too", l[0].store)
+	}
+	founder, err := l.founder(ctx)
+	if err != nil {
+		return err
+	}
+	if named, err := l.name(ctx); named {
+		return err
+	}
+	// Commands with different orders must meet at their first mark.
+	byID := slices.SortedFunc(slices.Values(l), func(a, b given) int { return cmp.Compare(a.ID, b.ID) })
+	if s, ok := lineup(byID).find(func(s given) bool { return s.Filling != founder.ID }); ok {
+		return s.mark(ctx, founder.ID)
+	}
+	seats := make(roster, len(l))
+	for i, s := range l {
+		seats[i] = identity.Seat{ID: s.ID, Step: int64(len(l)), Offset: int64(i + 1), Founded: s.ID == founder.ID}
+	}
+	return identity.Replace(ctx, founder.store, founder.Identity, seats.seated(founder.Identity, chance.Token(8)))
+}
+
+// founder picks the store that a new group is filled from.
+func (l lineup) founder(ctx context.Context) (given, error) {
+	var used lineup
+	for _, s := range l {
+		if ok, err := transfer.Used(ctx, s.store); err != nil {
+			return s, err
+		} else if ok {
+			used = append(used, s)
+		}
+	}
+	if len(used) > 1 {
+		return given{}, fault.Unsafe.New("%s and %s have both been used, and two series cannot be merged: "+
+			"form the group from at most one used store and empty ones", used[0].store, used[1].store)
+	}
+	founder := l[0]
+	if len(used) == 1 {
+		founder = used[0]
+	} else if child, ok := l.find(func(s given) bool { return s.parent() != "" }); ok {
+		founder, _ = l.byID(child.parent())
+	} else if marked, ok := l.find(func(s given) bool { return s.Filling != "" }); ok {
+		founder = marked
+	}
+	if s, ok := l.find(func(s given) bool { return s.parent() != "" && s.parent() != founder.ID }); ok {
+		return s, s.Usable(s.store)
+	}
+	return founder, refuseSnowflakes(ctx, founder.store)
+}
+
+// refuseSnowflakes refuses a store with a sequence that a group could not serve.
+func refuseSnowflakes(ctx context.Context, st store.Store) error {
+	type definition struct {
+		Spec struct {
+			Kind string `json:"kind"`
+		} `json:"spec"`
+		Retired bool `json:"retired"`
+	}
+	for r, err := range st.Records(ctx, keys.Definitions, "") {
+		if err != nil {
+			return transfer.Blame(st, err)
+		}
+		d, err := record.Parse[definition](r.Key, r.Value)
+		if err != nil {
+			return err
+		}
+		if d.Spec.Kind == "snowflake" && !d.Retired {
+			return fault.Unsafe.New("%s holds the snowflake sequence %q, and a group serves no snowflakes: retire it, or keep this store single",
+				st, r.Key[len(keys.Definitions):])
+		}
+	}
+	return nil
+}

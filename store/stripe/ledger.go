@@ -1,0 +1,66 @@
+package stripe
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/store"
+)
+
+// Ledgers leaves out the stores that were found not to be members.
+func (g *group) Ledgers() []store.Store {
+	up, down := g.byHealth()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var ledgers []store.Store
+	for _, m := range slices.Concat(up, down) {
+		if fault.KindOf(m.err) != fault.Unsafe && !g.roster.seat(m.id).Dropped {
+			ledgers = append(ledgers, ledger{m.store, m})
+		}
+	}
+	return ledgers
+}
+
+// ledger is a member's store that is checked before its records are used, so
+// that no tally is written to a stranger or counted twice.
+type ledger struct {
+	store.Store
+	member *member
+}
+
+func (l ledger) Get(ctx context.Context, key string) ([]byte, error) {
+	if err := l.check(ctx); err != nil {
+		return nil, err
+	}
+	return l.Store.Get(ctx, key)
+}
+
+func (l ledger) Swap(ctx context.Context, key string, old, value []byte) error {
+	if err := l.check(ctx); err != nil {
+		return err
+	}
+	return l.Store.Swap(ctx, key, old, value)
+}
+
+func (l ledger) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		if err := l.check(ctx); err != nil {
+			yield(store.Record{}, err)
+			return
+		}
+		l.Store.Records(ctx, prefix, after)(yield)
+	}
+}
+
+func (l ledger) check(ctx context.Context) error {
+	_, err := l.member.identify(ctx)
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		l.member.report(err)
+	}
+	return err
+}
+
+func (ledger) Close() error { return nil }

@@ -1,0 +1,156 @@
+package stripe
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/store"
+)
+
+// isDefinition tells the records that every member holds from those that only
+// the founder does.
+func isDefinition(key string) bool { return strings.HasPrefix(key, keys.Definitions) }
+
+func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
+	if !isDefinition(key) && key != keys.Identity {
+		st, err := g.founder(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return st.Get(ctx, key)
+	}
+	raw, err := first(ctx, g.founderFirst(), func(ctx context.Context, m *member) ([]byte, error) {
+		raw, err := read(ctx, m.store, key)
+		if err == nil {
+			_, err = m.identify(ctx)
+		}
+		return raw, err
+	})
+	if err == nil && raw == nil {
+		err = store.ErrNotFound
+	}
+	return parseEdition(raw).value, err
+}
+
+func (g *group) Swap(ctx context.Context, key string, old, value []byte) error {
+	switch {
+	case key == keys.Identity:
+		return fault.Invalid.New("a group has no identity of its own to change: use the stripe command")
+	case !isDefinition(key):
+		st, err := g.founder(ctx)
+		if err != nil {
+			return err
+		}
+		return st.Swap(ctx, key, old, value)
+	case len(value) == 0:
+		return fault.Invalid.New("a definition cannot be deleted from a group of stores: retire the sequence")
+	case value[0] != '{' || len(value) > store.MaxRecord-maxStamp:
+		return fault.Invalid.New("the record %q is not a JSON object of at most %d bytes", key, store.MaxRecord-maxStamp)
+	}
+	w, err := g.whole(ctx)
+	if err != nil {
+		return err
+	}
+	swapped, err := w.swap(ctx, key, old, value)
+	if err == nil && !swapped {
+		return store.ErrChanged
+	}
+	return err
+}
+
+func (g *group) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		if !isDefinition(prefix) {
+			st, err := g.founder(ctx)
+			if err == nil {
+				err = list(ctx, st, prefix, new(after), yield)
+			}
+			if err != nil {
+				yield(store.Record{}, err)
+			}
+			return
+		}
+		// When a member fails, another carries on from the last key.
+		after, members := after, g.founderFirst()
+		for {
+			m, err := first(ctx, members, func(ctx context.Context, m *member) (*member, error) {
+				_, err := m.identify(ctx)
+				return m, err
+			})
+			if err == nil {
+				if err = list(ctx, m.store, prefix, &after, yield); err == nil {
+					return
+				}
+				members = slices.DeleteFunc(members, func(o *member) bool { return o == m })
+			}
+			if m == nil || len(members) == 0 {
+				yield(store.Record{}, err)
+				return
+			}
+		}
+	}
+}
+
+// list yields one store's records, and keeps the last key in after.
+func list(ctx context.Context, st store.Store, prefix string, after *string, yield func(store.Record, error) bool) error {
+	for r, err := range st.Records(ctx, prefix, *after) {
+		if err != nil {
+			return transfer.Blame(st, err)
+		}
+		if *after = r.Key; isDefinition(r.Key) {
+			r.Value = parseEdition(r.Value).value
+		}
+		if !yield(r, nil) {
+			break
+		}
+	}
+	return nil
+}
+
+// read returns a record, or nil if there is none.
+func read(ctx context.Context, st store.Store, key string) ([]byte, error) {
+	raw, err := st.Get(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return raw, transfer.Blame(st, err)
+}
+
+// founderFirst orders the members for a read of what they all hold.
+func (g *group) founderFirst() []*member {
+	up, down := g.byHealth()
+	founder, _ := g.known().founder()
+	if i := slices.IndexFunc(up, func(m *member) bool { s, _ := m.seat(); return s.ID == founder }); i > 0 {
+		up[0], up[i] = up[i], up[0]
+	}
+	return append(up, down...)
+}
+
+// founder returns the founder's store, having just checked it.
+func (g *group) founder(ctx context.Context) (store.Store, error) {
+	founder := func() string { id, _ := g.known().founder(); return id }
+	m := g.founderFirst()[0]
+	if s, up := m.seat(); up && s.ID == founder() {
+		id, err := m.identify(ctx)
+		if err == nil && id.ID == founder() {
+			return m.store, nil
+		}
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			m.report(err)
+		}
+	}
+	// It may be back, or the others may know that the role has passed on.
+	replies := g.survey(ctx, 0, func(replies []reply[identity.Identity]) bool { return answered(replies, founder()) != nil })
+	if m := answered(replies, founder()); m != nil {
+		return m.store, nil
+	}
+	return nil, fault.Unavailable.New("idempotency records are kept by the group's founder, the member with ID %s, which is missing: "+
+		"give it as a store, bring it back, or drop it if it is lost%w", founder(), causes(failures(replies)))
+}

@@ -1,0 +1,120 @@
+// Package stripe makes one store out of several independent ones, so that IDs
+// keep coming while any one of them is alive.
+//
+// The members share one number line by step and offset: two give 1, 3, 5… and
+// 2, 4, 6…. Each records its own stripe, and a node reads it after every
+// reservation and keeps only the numbers in it. So a node that knows only some
+// of the members, or has not heard that the group grew, is still right.
+//
+// No ID repeats while every member keeps what it acknowledged. IDs rise on each
+// node and within each member, but not across both. Changing a definition needs
+// every member, and idempotency records need the founder.
+//
+// [Form] makes or grows a group, [Open] uses one, [Drop] gives up a member, and
+// [Members] reports on them.
+package stripe
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/store"
+)
+
+// group is the store that Open returns.
+type group struct {
+	members []*member
+	life    context.Context // of the probes
+	stop    context.CancelFunc
+
+	mu     sync.Mutex // also guards the members' state; never held across I/O
+	id     string     // the group of the first member that answered
+	roster roster     // merged from every identity read so far
+}
+
+var _ draw.Composite = (*group)(nil)
+
+// Open returns the store that some or all members of a group make, for
+// idmint.Open. One of them must answer; the others are checked when they do.
+//
+// It changes nothing. It refuses a store that is in no group or in another, one
+// that is given twice, and a member that was wiped or is known to be dropped.
+// Closing the result leaves the members open.
+func Open(ctx context.Context, members ...store.Store) (store.Store, error) {
+	g, err := newGroup(members)
+	if err != nil {
+		return nil, err
+	}
+	replies := g.survey(ctx, grace, anyAnswer)
+	for _, r := range replies {
+		if fault.KindOf(r.err) == fault.Unsafe && r.value.Filling == "" {
+			g.stop()
+			return nil, r.err
+		}
+	}
+	if !anyAnswer(replies) {
+		g.stop()
+		return nil, noMember(failures(replies))
+	}
+	return g, nil
+}
+
+func newGroup(stores []store.Store) (*group, error) {
+	if err := checkStores(stores); err != nil {
+		return nil, err
+	}
+	g := &group{}
+	g.life, g.stop = context.WithCancel(context.Background())
+	for _, st := range stores {
+		g.members = append(g.members, &member{store: st, group: g, seen: map[string]int64{}})
+	}
+	return g, nil
+}
+
+func checkStores(stores []store.Store) error {
+	if len(stores) == 0 || len(stores) > maxSeats {
+		return fault.Invalid.In("store", "%d stores were given: give from 1 to %d", len(stores), maxSeats)
+	}
+	for i, st := range stores {
+		if st == nil {
+			return fault.Invalid.In("store", "store %d is nil: open it first", i+1)
+		}
+		if _, ok := st.(draw.Composite); ok {
+			return fault.Invalid.In("store", "%s is itself made of stores: a group takes single stores, and no fence", st)
+		}
+	}
+	return nil
+}
+
+func (g *group) Warnings(ctx context.Context) []string {
+	up, _ := g.byHealth()
+	var all []string
+	for _, r := range gather(ctx, up, grace, anyAnswer, func(ctx context.Context, m *member) ([]string, error) {
+		if _, err := m.identify(ctx); err != nil {
+			return nil, err
+		}
+		return m.store.Warnings(ctx), nil
+	}) {
+		for _, warning := range r.value {
+			all = append(all, r.member.store.String()+": "+warning)
+		}
+	}
+	return slices.Compact(all)
+}
+
+func (g *group) String() string {
+	names := make([]string, len(g.members))
+	for i, m := range g.members {
+		names[i] = m.store.String()
+	}
+	return "the group of " + strings.Join(names, ", ")
+}
+
+func (g *group) Close() error {
+	g.stop()
+	return nil
+}
