@@ -1,0 +1,66 @@
+package testserver
+
+import (
+	"bytes"
+	"database/sql"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// MySQLServer is MySQL or MariaDB. Its user root has no password.
+type MySQLServer struct{ database }
+
+// MariaDB starts MariaDB.
+func MariaDB(tb testing.TB) *MySQLServer {
+	tb.Helper()
+	server := Program(tb, "mariadbd", "mariadb-server", "/usr/sbin")
+	install := Program(tb, "mariadb-install-db", "mariadb-server")
+	return startMySQL(tb, install, []string{"--auth-root-authentication-method=normal", "--skip-test-db"},
+		server, []string{"--innodb-log-file-size=8M"})
+}
+
+// MySQL starts MySQL 8.
+func MySQL(tb testing.TB) *MySQLServer {
+	tb.Helper()
+	const install = "mysql-server 8 from conda-forge, in /opt/idmint-test/mysql"
+	server := Program(tb, "mysqld", install, "/opt/idmint-test/mysql/bin")
+	if version, err := exec.Command(server, "--version").Output(); err != nil || bytes.Contains(version, []byte("MariaDB")) {
+		Missing(tb, "MySQL's own mysqld", install)
+	}
+	return startMySQL(tb, server, []string{"--initialize-insecure"},
+		server, []string{"--innodb-redo-log-capacity=8M", "--mysqlx=OFF", "--performance-schema=OFF"})
+}
+
+func startMySQL(tb testing.TB, install string, installFlags []string, server string, flags []string) *MySQLServer {
+	tb.Helper()
+	dir := serverFolder(tb)
+	// Servers that share a folder for temporary tables delete each other's.
+	flags = slices.Concat([]string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir}, flags)
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--user=root")
+	}
+	initialize(tb, exec.Command(install, slices.Concat(flags, installFlags)...))
+
+	address, port := Address(tb)
+	cert, key := Certificate(tb)
+	flags = append(flags, "--socket="+filepath.Join(dir, "s"), "--port="+port, "--bind-address=127.0.0.1",
+		"--max-connections=500", "--ssl-ca="+cert, "--ssl-cert="+cert, "--ssl-key="+key)
+	s := &MySQLServer{database{CertFile: cert, KeyFile: key, url: url.URL{Scheme: "mysql", User: url.User("root"), Host: address}}}
+	s.connect = func(name string) (*sql.DB, error) {
+		cfg := mysql.NewConfig()
+		cfg.User, cfg.Addr, cfg.DBName, cfg.Logger = "root", address, name, &mysql.NopLogger{}
+		connector, err := mysql.NewConnector(cfg)
+		if err != nil {
+			return nil, err
+		}
+		return sql.OpenDB(connector), nil
+	}
+	s.Process = Run(tb, func() *exec.Cmd { return exec.Command(server, flags...) }, s.ready)
+	return s
+}

@@ -1,0 +1,99 @@
+package mysqlstore
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/store"
+)
+
+func invalid(format string, args ...any) error { return fault.Invalid.In("store", format, args...) }
+
+// configure turns a URL into the driver's settings.
+func configure(rawURL string) (*mysql.Config, error) {
+	u, err := sqlstore.ParseURL(rawURL, "mysql")
+	if err != nil {
+		return nil, err
+	}
+	database := strings.Trim(u.Path, "/")
+	if u.Hostname() == "" || database == "" {
+		return nil, invalid("the store's URL lacks a host or a database: write mysql://USER:PASS@HOST:PORT/DB")
+	}
+	query := u.Query()
+	secure, err := takeTLS(query)
+	if err != nil {
+		return nil, err
+	}
+	// The driver would put a parameter that it does not know into a SET
+	// statement, and panics on strict.
+	if query.Has("strict") {
+		return nil, unknown("strict")
+	}
+	if !query.Has("interpolateParams") {
+		query.Set("interpolateParams", "true") // one round trip a statement, not two
+	}
+	// The driver reads lists of character sets and the like without unescaping them.
+	cfg, err := mysql.ParseDSN("/?" + strings.ReplaceAll(query.Encode(), "%2C", ","))
+	if err != nil {
+		return nil, invalid("a parameter of the store's URL is wrong: correct it (%w)", err)
+	}
+	if len(cfg.Params) > 0 {
+		return nil, unknown(slices.Min(slices.Collect(maps.Keys(cfg.Params))))
+	}
+	cfg.Addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	cfg.User, cfg.DBName = u.User.Username(), database
+	cfg.Passwd, _ = u.User.Password()
+	cfg.TLS = secure // if nil, the connector makes one from the tls parameter, for this host
+	cfg.Timeout = cmp.Or(cfg.Timeout, store.Timeout)
+	cfg.Logger = &mysql.NopLogger{}
+	cfg.Params = map[string]string{"autocommit": "1"} // whatever the server's default
+	return cfg, nil
+}
+
+func unknown(parameter string) error {
+	return invalid("the store's URL has the unknown parameter %q: use tls, tls-ca, tls-cert, tls-key, or one of go-sql-driver/mysql", parameter)
+}
+
+// takeTLS removes the parameters that name files, and returns the settings that
+// they give, or nil if there are none.
+func takeTLS(query url.Values) (*tls.Config, error) {
+	ca, cert, key := query.Get("tls-ca"), query.Get("tls-cert"), query.Get("tls-key")
+	if ca+cert+key == "" {
+		return nil, nil
+	}
+	if query.Has("tls") && !strings.EqualFold(query.Get("tls"), "true") {
+		return nil, invalid("tls-ca, tls-cert and tls-key always verify the server: remove the parameter tls")
+	}
+	for _, name := range []string{"tls-ca", "tls-cert", "tls-key"} {
+		query.Del(name)
+	}
+	cfg := &tls.Config{}
+	if ca != "" {
+		pem, err := os.ReadFile(ca)
+		if err != nil {
+			return nil, invalid("cannot read tls-ca: name a PEM file of certificates (%w)", err)
+		}
+		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, invalid("tls-ca holds no certificate: name a PEM file of certificates")
+		}
+	}
+	if cert+key != "" {
+		pair, err := tls.LoadX509KeyPair(cert, key)
+		if err != nil {
+			return nil, invalid("cannot load tls-cert and tls-key: name both, as PEM files (%w)", err)
+		}
+		cfg.Certificates = []tls.Certificate{pair}
+	}
+	return cfg, nil
+}
