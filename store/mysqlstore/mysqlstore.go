@@ -16,7 +16,7 @@ import (
 
 // Open connects to mysql://USER:PASS@HOST:PORT/DB. The query takes the
 // parameters of go-sql-driver/mysql, such as tls=true, and the paths of PEM
-// files as tls-ca, tls-cert and tls-key.
+// files as tls_ca, tls_cert and tls_key.
 func Open(ctx context.Context, url string) (store.Store, error) {
 	cfg, err := configure(url)
 	if err != nil {
@@ -112,7 +112,7 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		switch {
 		case untrusted:
-			d.Advice = "the server's certificate is not trusted: check the host's name, and name the authority's file with tls-ca"
+			d.Advice = "the server's certificate is not trusted: check the host's name, and name the authority's file with tls_ca"
 		case errors.Is(err, mysql.ErrNoTLS):
 			d.Advice = "the server does not offer TLS: turn it on there"
 		case errors.Is(err, errReadOnly):
@@ -128,7 +128,7 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 	case 1045, 1698:
 		d.Advice = "the user or password is wrong, or the user must use TLS: correct the URL"
 	case 3159:
-		d.Advice = "the server requires TLS: add tls=true or tls-ca to the URL"
+		d.Advice = "the server requires TLS: add tls=true or tls_ca to the URL"
 	case 1049:
 		d.Advice = "the database does not exist: create it, or correct its name"
 	case 1044:

@@ -93,13 +93,13 @@ func testServer(t *testing.T, server *testserver.MySQLServer) {
 		address := server.Fresh(t)
 		sqltest.Exec(t, admin, "CREATE USER secure@localhost IDENTIFIED BY '"+sqltest.Password+"' REQUIRE X509",
 			"GRANT ALL ON *.* TO secure@localhost")
-		ca := "tls-ca=" + url.QueryEscape(server.CertFile)
-		client := "&tls-cert=" + url.QueryEscape(server.CertFile) + "&tls-key=" + url.QueryEscape(server.KeyFile)
+		ca := "tls_ca=" + url.QueryEscape(server.CertFile)
+		client := "&tls_cert=" + url.QueryEscape(server.CertFile) + "&tls_key=" + url.QueryEscape(server.KeyFile)
 		sqltest.WantNext(t, open.Must(t, sqltest.As(t, address, "secure", sqltest.Password, ca+client)), 1)
 		sqltest.WantNext(t, open.Must(t, address+"?"+ca), 2)
 		sqltest.WantNext(t, open.Must(t, address+"?tls=skip-verify"), 3)
 		other, _ := testserver.Certificate(t)
-		open.Refuses(t, address+"?tls-ca="+url.QueryEscape(other), fault.Unavailable, "not trusted")
+		open.Refuses(t, address+"?tls_ca="+url.QueryEscape(other), fault.Unavailable, "not trusted")
 		open.Refuses(t, address+"?tls=true", fault.Unavailable, "not trusted")
 		open.Refuses(t, sqltest.As(t, address, "secure", sqltest.Password, ""), fault.Unavailable, "must use TLS")
 	})
@@ -152,10 +152,10 @@ func TestBadURL(t *testing.T) {
 		"/db?strict=true":                    `unknown parameter "strict"`,
 		"/db?timeout=soon":                   "soon",
 		"/db?tls=maybe":                      "maybe",
-		"/db?tls-ca=none.pem":                "cannot read tls-ca",
-		"/db?tls-ca=" + url.QueryEscape(key): "holds no certificate",
-		"/db?tls-ca=ca.pem&tls=false":        "remove the parameter tls",
-		"/db?tls-cert=cert.pem":              "name both",
+		"/db?tls_ca=none.pem":                "cannot read tls_ca",
+		"/db?tls_ca=" + url.QueryEscape(key): "holds no certificate",
+		"/db?tls_ca=ca.pem&tls=false":        "remove the parameter tls",
+		"/db?tls_cert=cert.pem":              "name both",
 	} {
 		open.Refuses(t, "mysql://user:"+sqltest.Password+"@"+host+rest, fault.Invalid, says)
 	}

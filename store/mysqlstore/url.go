@@ -62,36 +62,36 @@ func configure(rawURL string) (*mysql.Config, error) {
 }
 
 func unknown(parameter string) error {
-	return invalid("the store's URL has the unknown parameter %q: use tls, tls-ca, tls-cert, tls-key, or one of go-sql-driver/mysql", parameter)
+	return invalid("the store's URL has the unknown parameter %q: use tls, tls_ca, tls_cert, tls_key, or one of go-sql-driver/mysql", parameter)
 }
 
 // takeTLS removes the parameters that name files, and returns the settings that
 // they give, or nil if there are none.
 func takeTLS(query url.Values) (*tls.Config, error) {
-	ca, cert, key := query.Get("tls-ca"), query.Get("tls-cert"), query.Get("tls-key")
+	ca, cert, key := query.Get("tls_ca"), query.Get("tls_cert"), query.Get("tls_key")
 	if ca+cert+key == "" {
 		return nil, nil
 	}
 	if query.Has("tls") && !strings.EqualFold(query.Get("tls"), "true") {
-		return nil, invalid("tls-ca, tls-cert and tls-key always verify the server: remove the parameter tls")
+		return nil, invalid("tls_ca, tls_cert and tls_key always verify the server: remove the parameter tls")
 	}
-	for _, name := range []string{"tls-ca", "tls-cert", "tls-key"} {
+	for _, name := range []string{"tls_ca", "tls_cert", "tls_key"} {
 		query.Del(name)
 	}
 	cfg := &tls.Config{}
 	if ca != "" {
 		pem, err := os.ReadFile(ca)
 		if err != nil {
-			return nil, invalid("cannot read tls-ca: name a PEM file of certificates (%w)", err)
+			return nil, invalid("cannot read tls_ca: name a PEM file of certificates (%w)", err)
 		}
 		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, invalid("tls-ca holds no certificate: name a PEM file of certificates")
+			return nil, invalid("tls_ca holds no certificate: name a PEM file of certificates")
 		}
 	}
 	if cert+key != "" {
 		pair, err := tls.LoadX509KeyPair(cert, key)
 		if err != nil {
-			return nil, invalid("cannot load tls-cert and tls-key: name both, as PEM files (%w)", err)
+			return nil, invalid("cannot load tls_cert and tls_key: name both, as PEM files (%w)", err)
 		}
 		cfg.Certificates = []tls.Certificate{pair}
 	}
