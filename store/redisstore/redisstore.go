@@ -29,7 +29,7 @@ type redisStore struct{ conn *redisconn.Conn }
 //	redis+cluster://USER:PASSWORD@HOST:PORT,HOST:PORT
 //
 // Credentials, ports and DB are optional. The query may give sentinel_username
-// and sentinel_password, and for TLS ca_file, cert_file and key_file.
+// and sentinel_password, and for TLS tls_ca, tls_cert and tls_key.
 func Open(ctx context.Context, url string) (store.Store, error) {
 	conn, err := redisconn.Open("store", url, store.Timeout)
 	if err != nil {

@@ -1,0 +1,217 @@
+package fence_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/fence"
+	"github.com/idmint/idmint/store/memstore"
+	"github.com/idmint/idmint/store/redisstore"
+)
+
+func single(t *testing.T) (*site, *testserver.RedisNode) {
+	t.Parallel()
+	g := testserver.Redis(t)
+	return newSite(t, g), g.Nodes[0]
+}
+
+func TestOldSnapshot(t *testing.T) {
+	s, server := single(t)
+	node := s.node()
+	s.want(node, strict(100), 1, 100)
+	must(server.Client.Save(t.Context()).Result())
+	s.want(node, strict(50), 101, 50)
+	server.Kill()
+	server.Start()
+	s.holder()
+	if !s.above(node, s.above(s.node(), 150).First).WentBack {
+		t.Error("the loss was not reported")
+	}
+}
+
+func TestStartWithRedisDown(t *testing.T) {
+	s, server := single(t)
+	server.Kill()
+	node := s.node()
+	if w := node.Warnings(t.Context()); len(w) != 1 || !strings.Contains(w[0], server.Address) {
+		t.Errorf("warnings: %q", w)
+	}
+	if p := node.Parts(t.Context()); len(p) != 2 || p[0].Role != "store" || p[0].Err != nil || p[1].Role != "fence" || p[1].Err == nil {
+		t.Errorf("parts: %+v", p)
+	}
+	s.want(node, strict(2), 1, 2)
+	s.want(node, strict(1), 3, 1)
+	server.Start()
+	s.back(node)
+	if p := node.Parts(t.Context()); p[1].Err != nil {
+		t.Errorf("parts: %+v", p)
+	}
+}
+
+func TestRedisHangs(t *testing.T) {
+	s, server := single(t)
+	node, hasty, idle := s.node(), s.node(), s.node()
+	s.want(node, strict(1), 1, 1)
+	server.Pause()
+	last := s.above(node, s.reserved()).First
+	if len(node.Warnings(t.Context())) != 1 {
+		t.Error("no warning")
+	}
+	// Callers too hasty to outwait Redis are served once a probe has given up on it.
+	eventually(t, "the breaker", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		_, err := hasty.Draw(ctx, strict(1))
+		return err == nil
+	})
+	last = s.above(s.node(), last).First
+
+	server.Resume()
+	eventually(t, "the return", func() bool { return len(node.Warnings(t.Context())) == 0 })
+	s.above(idle, last)
+	s.back(node)
+}
+
+func TestRedisFull(t *testing.T) {
+	s, server := single(t)
+	node := s.node()
+	s.want(node, strict(1), 1, 1)
+	must(server.Client.ConfigSet(t.Context(), "maxmemory", "1").Result())
+	s.above(node, s.reserved())
+	if w := s.node().Warnings(t.Context()); len(w) != 1 || !strings.Contains(w[0], "out of memory") {
+		t.Errorf("warnings: %q", w)
+	}
+	must(server.Client.ConfigSet(t.Context(), "maxmemory", "0").Result())
+	s.back(node)
+}
+
+// stall starts a Draw that stops between its reservation and its install. The
+// result lets it go on, and returns what it drew.
+func (s *site) stall() (resume func() draw.Range) {
+	stalled, proceed, done := make(chan struct{}), make(chan struct{}), make(chan draw.Range)
+	node, r, first := s.node(), strict(1), true
+	r.Confirm = func(context.Context, store.Store, bool) error {
+		if first {
+			first = false
+			close(stalled)
+			<-proceed
+		}
+		return nil
+	}
+	go func() { done <- must(node.Draw(context.Background(), r)) }()
+	<-stalled
+	return func() draw.Range {
+		close(proceed)
+		return <-done
+	}
+}
+
+func TestStalledRefill(t *testing.T) {
+	s, _ := single(t)
+	resume := s.stall()
+	passed := s.above(s.node(), s.reserved()).First
+	if late := resume(); late.First != passed+1 {
+		t.Errorf("the late node drew %+v after %d", late, passed)
+	}
+}
+
+func TestInstallAfterFlush(t *testing.T) {
+	s, _ := single(t)
+	resume := s.stall()
+	s.redis.Fresh(t)
+	passed := s.above(s.node(), s.reserved()).First
+	s.redis.Fresh(t)
+	if late := resume(); late.First <= passed {
+		t.Errorf("the late node drew %+v after %d", late, passed)
+	}
+}
+
+// gated holds back its first reservation.
+type gated struct {
+	store.Store
+	reached, open chan struct{}
+}
+
+func (g *gated) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	if g.reached != nil {
+		close(g.reached)
+		g.reached = nil
+		<-g.open
+	}
+	return g.Store.Reserve(ctx, r)
+}
+
+func TestLapsedClaimLeavesNoGap(t *testing.T) {
+	s, _ := single(t)
+	reached, open, done := make(chan struct{}), make(chan struct{}), make(chan draw.Range)
+	slow := must(fence.Open(t.Context(), &gated{s.durable, reached, open}, s.redis.URL))
+	defer slow.Close()
+	go func() { done <- must(draw.From(t.Context(), slow, strict(1))) }()
+	<-reached
+	s.want(s.node(), strict(1), 1, 1)
+	end := s.reserved()
+	close(open)
+	if late := <-done; late.First != 2 || s.reserved() != end {
+		t.Errorf("the slow node drew %+v, and the counter went from %d to %d", late, end, s.reserved())
+	}
+}
+
+func TestStoresShareRedis(t *testing.T) {
+	s, _ := single(t)
+	other := newSite(t, s.redis)
+	s.want(s.node(), strict(5), 1, 5)
+	other.want(other.node(), strict(1), 1, 1)
+}
+
+func TestRefusals(t *testing.T) {
+	s, server := single(t)
+	ctx := t.Context()
+	// These are the rights that the manual lists.
+	rights := "on >right ~idmint:* -@all +eval +evalsha +time +hmget +hset +hincrby +hdel +del +expire +persist"
+	for _, user := range []string{"blind " + rights, "app " + rights + " +info"} {
+		var words []any
+		for word := range strings.FieldsSeq("acl setuser " + user) {
+			words = append(words, word)
+		}
+		must(server.Client.Do(ctx, words...).Result())
+	}
+	app := must(fence.Open(ctx, s.durable, "redis://app:right@"+server.Address))
+	defer app.Close()
+	s.back(app)
+
+	member := memstore.New()
+	must(record.Change(ctx, member, keys.Identity, func(id *identity.Identity, _ bool) error {
+		*id = identity.New()
+		id.Stripe = &identity.Stripe{Group: "g", Step: 2, Offset: 1}
+		return nil
+	}))
+	onRedis := must(redisstore.Open(ctx, s.redis.URL))
+	defer onRedis.Close()
+	for _, c := range []struct {
+		durable store.Store
+		url     string
+		kind    *fault.Kind
+		text    string
+	}{
+		{s.durable, "redis://app:hunter2@" + server.Address, fault.Unavailable, "password"},
+		{s.durable, "redis://blind:right@" + server.Address, fault.Unsafe, "INFO"},
+		{s.durable, "mysql://db", fault.Invalid, "scheme"},
+		{app, s.redis.URL, fault.Invalid, "several stores"},
+		{member, s.redis.URL, fault.Invalid, "stripes"},
+		{onRedis, s.redis.URL, fault.Invalid, "can lose writes"},
+	} {
+		_, err := fence.Open(ctx, c.durable, c.url)
+		if fault.KindOf(err) != c.kind || !strings.Contains(err.Error(), c.text) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %q about %q", err, c.kind, c.text)
+		}
+	}
+}
