@@ -130,6 +130,12 @@ func TestInstallAfterFlush(t *testing.T) {
 	s.redis.Fresh(t)
 	passed := s.above(s.node(), s.reserved()).First
 	s.redis.Fresh(t)
+	// A failed refill leaves a slot without a window, which must refuse the old grant.
+	s.durable.down.Store(true)
+	if _, err := s.node().Draw(t.Context(), strict(1)); err == nil {
+		t.Error("drew with neither a window nor the durable store")
+	}
+	s.durable.down.Store(false)
 	if late := resume(); late.First <= passed {
 		t.Errorf("the late node drew %+v after %d", late, passed)
 	}
