@@ -1,0 +1,253 @@
+package idmint
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"weak"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/ff1"
+	"github.com/idmint/idmint/internal/flake"
+	"github.com/idmint/idmint/internal/random"
+	"github.com/idmint/idmint/internal/ranges"
+)
+
+// A definition is read again by the first call after dueAfter, in the background.
+// After staleAfter the call waits for that, but no longer than staleWait. So an
+// idle sequence costs the store nothing, and a change is seen within ten seconds.
+const (
+	dueAfter   = 3 * time.Second
+	staleAfter = 8 * time.Second
+	staleWait  = time.Second
+)
+
+// sequence is what a node keeps of one named sequence.
+type sequence struct {
+	handle Sequence // without a scope or an idempotency key
+	*shape          // of its spec, only the shape is current
+	mint   *Mint
+	name   string
+	cipher *ff1.Cipher
+	flakes *flake.Generator
+	texts  *random.Generator
+
+	rules   atomic.Pointer[rules]
+	current atomic.Pointer[current]
+	due     atomic.Bool
+	sweptAt atomic.Int64
+
+	mu      sync.Mutex
+	readAt  time.Time     // when the last attempt to read the definition ended
+	reading chan struct{} // closed when the attempt under way ends
+	timer   *time.Timer
+}
+
+// rules is the part of a sequence that can change. A value is never modified.
+type rules struct {
+	definition
+	policy ranges.Policy
+	err    error // why nothing may be issued
+}
+
+func (m *Mint) cached(name string) *sequence {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.sequences[name].Value()
+}
+
+// known returns the sequences in memory.
+func (m *Mint) known() (all []*sequence) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(m.sequences)) {
+		if q := m.sequences[name].Value(); q != nil {
+			all = append(all, q)
+		}
+	}
+	return all
+}
+
+// adopt returns the node's one sequence for a definition that was just read.
+func (m *Mint) adopt(name string, d definition) (*Sequence, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed.Load() {
+		return nil, errClosed
+	}
+	q := m.sequences[name].Value()
+	if q == nil {
+		var err error
+		if q, err = m.newSequence(name, d); err != nil {
+			return nil, err
+		}
+		m.sequences[q.name] = weak.Make(q)
+		runtime.AddCleanup(q, m.forget, q.name)
+	}
+	q.follow(d, nil)
+	return &q.handle, nil
+}
+
+func (m *Mint) forget(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.sequences[name].Value() == nil {
+		delete(m.sequences, name)
+	}
+}
+
+// newSequence does no I/O and starts nothing.
+func (m *Mint) newSequence(name string, d definition) (*sequence, error) {
+	sh, err := d.shape()
+	if err != nil {
+		return nil, err
+	}
+	q := &sequence{shape: sh, mint: m, name: strings.Clone(name)} // the caller's may be part of a large buffer
+	q.handle.q, q.handle.base, q.handle.step = q, sh.start-sh.step, sh.step
+	q.rules.Store(&rules{definition: d})
+	switch kind := sh.spec.Kind; {
+	case kind == Snowflake && m.striped:
+		err = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
+	case kind == Snowflake:
+		q.flakes, err = flake.New(flake.Config{
+			Layout: sh.layout, Clock: m.clock, Store: countingStore{m.store, m}, Name: q.name,
+			Datacenter: m.datacenter, Worker: m.worker, WentBack: func() { m.reportWentBack(name) },
+		})
+	case !kind.counted():
+		q.texts, err = random.New(string(kind), m.clock)
+	case sh.spec.Hide:
+		q.cipher, err = ff1.New(d.Key, sh.limit)
+		err = fault.Unsafe.Or(err)
+	}
+	return q, err
+}
+
+// live returns the rules to issue by.
+func (q *sequence) live(ctx context.Context) (*rules, error) {
+	if q.due.Load() {
+		q.refresh(ctx)
+	}
+	r := q.rules.Load()
+	return r, r.err
+}
+
+func (q *sequence) refresh(ctx context.Context) {
+	q.mu.Lock()
+	if q.reading == nil && q.due.Load() {
+		q.reading = make(chan struct{})
+		go q.reread(q.reading)
+	}
+	reading, stale := q.reading, time.Since(q.readAt) > staleAfter
+	q.due.Store(stale && reading != nil)
+	q.mu.Unlock()
+	if !stale || reading == nil {
+		return
+	}
+	wait := staleWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/2)
+	}
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-reading:
+	case <-ctx.Done():
+	case <-timer.C: // the node is cut off, and may finish its block
+		if wait == staleWait {
+			q.due.Store(false)
+		}
+	}
+}
+
+func (q *sequence) reread(done chan struct{}) {
+	d, err := q.mint.read(q.mint.life, q.name)
+	if errors.Is(err, ErrNotFound) {
+		err = q.lost()
+	}
+	q.follow(d, err)
+	q.mu.Lock()
+	q.reading = nil
+	q.mu.Unlock()
+	close(done)
+}
+
+func (q *sequence) lost() error {
+	return fault.Unsafe.New("%s has lost the definition of %q: restore the store, or define the sequence again and raise it past all that it has issued", q.mint.store, q.name)
+}
+
+// follow takes the outcome of an attempt to read or change the definition.
+func (q *sequence) follow(d definition, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	old := q.rules.Load()
+	if errors.Is(old.err, errClosed) {
+		return
+	}
+	q.readAt = time.Now()
+	q.due.Store(false)
+	q.schedule()
+	switch {
+	case errors.Is(err, ErrUnavailable):
+	case err != nil:
+		q.setRules(old.definition, err)
+	case d.Created != old.Created && !q.sameShape(d, old):
+		q.setRules(old.definition, fault.Unsafe.New("%s lost the definition of %q, which was then defined anew in a way that can repeat IDs: restore the store, or use another name", q.mint.store, q.name))
+	case d.Revision > old.Revision || d.Created != old.Created:
+		d.Dropped = max(d.Dropped, old.Dropped)
+		q.setRules(d, nil)
+	case old.err != nil && !old.Retired || old.policy.Version == 0:
+		q.setRules(old.definition, nil)
+	}
+}
+
+func (q *sequence) sameShape(d definition, old *rules) bool {
+	_, err := old.Spec.Changes(d.Spec)
+	return err == nil && d.Offset == old.Offset && bytes.Equal(d.Key, old.Key)
+}
+
+// schedule has the definition fall due. The jitter keeps sequences that were
+// loaded together from being read together for ever.
+func (q *sequence) schedule() {
+	after := dueAfter - chance.Below(dueAfter/4)
+	if q.timer != nil {
+		q.timer.Reset(after)
+		return
+	}
+	q.timer = time.AfterFunc(after, func() {
+		q.due.Store(true)
+		q.handle.fast.Store(nil)
+	})
+}
+
+// setRules is called with q.mu held.
+func (q *sequence) setRules(d definition, err error) {
+	r := &rules{definition: d, err: err}
+	if err == nil && d.Retired {
+		r.err = retired(q.name)
+	}
+	r.policy = ranges.Policy{Version: q.rules.Load().policy.Version + 1, Generation: d.Generation, Limit: q.limit}
+	if d.Spec.Order == Trend {
+		r.policy.Runway = d.Spec.Runway
+	}
+	q.rules.Store(r)
+	q.handle.fast.Store(nil)
+}
+
+func (q *sequence) close() {
+	q.mu.Lock()
+	q.timer.Stop()
+	q.due.Store(false)
+	q.setRules(q.rules.Load().definition, errClosed)
+	q.mu.Unlock()
+	if q.flakes != nil {
+		q.flakes.Close()
+	}
+}

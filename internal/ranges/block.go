@@ -1,0 +1,47 @@
+package ranges
+
+import (
+	"math"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/draw"
+)
+
+// sealed is a cursor beyond the end of any block, with room for late additions.
+const sealed = math.MaxInt64 / 2
+
+// Block is the front of a lane's stock, from which callers take ordinals with
+// one atomic add. A block that its lane has withdrawn is simply empty, so it is
+// safe to hold on to one.
+type Block struct {
+	numbers draw.Range
+	policy  *Policy
+	_       [96]byte // keeps the fields above off the cache line that callers fight for
+	cursor  cursor
+	_       [120]byte
+}
+
+// Take returns the block's next ordinal, if it has one.
+func (b *Block) Take() (ordinal int64, ok bool) {
+	first, step, count := b.numbers.First, b.numbers.Step, b.numbers.Count
+	i := b.cursor.Add(1) - 1
+	return first + i*step, i < count
+}
+
+// seal empties the block and returns how many ordinals were taken from it.
+func (b *Block) seal() int64 { return min(b.cursor.Swap(sealed), b.numbers.Count) }
+
+// cursor shares out the indexes below some count.
+type cursor struct{ atomic.Int64 }
+
+// claim takes the next n indexes, or none.
+func (c *cursor) claim(n, count int64) (first int64, ok bool) {
+	for {
+		if first = c.Load(); n > count-first {
+			return 0, false
+		}
+		if c.CompareAndSwap(first, first+n) {
+			return first, true
+		}
+	}
+}

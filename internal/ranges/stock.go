@@ -1,0 +1,38 @@
+package ranges
+
+import "github.com/idmint/idmint/internal/draw"
+
+// stock is reserved ordinals, in rising order.
+type stock []draw.Range
+
+func (s stock) count() (n int64) {
+	for _, r := range s {
+		n += r.Count
+	}
+	return n
+}
+
+// cut returns the first n ordinals and the rest, and changes nothing in s.
+func (s stock) cut(n int64) (front, rest stock) {
+	for i, r := range s {
+		if n == 0 {
+			return s[:i:i], s[i:]
+		}
+		if n < r.Count {
+			front = append(s[:i:i], draw.Range{First: r.First, Step: r.Step, Count: n})
+			return front, append(stock{{First: r.At(n), Step: r.Step, Count: r.Count - n}}, s[i+1:]...)
+		}
+		n -= r.Count
+	}
+	return s, nil
+}
+
+// copyOut fills dst with the ordinals of s from index i on.
+func copyOut[T ~int64](dst []T, s stock, i int64) {
+	for _, r := range s {
+		for ; i < r.Count && len(dst) > 0; i++ {
+			dst[0], dst = T(r.At(i)), dst[1:]
+		}
+		i -= r.Count
+	}
+}

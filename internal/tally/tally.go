@@ -1,0 +1,210 @@
+// Package tally keeps the daily counts of issued IDs.
+//
+// A node collects counts in a Book and adds them to records in the store. A
+// record remembers its latest writes by a random token, so a write whose reply
+// was lost can be sent again without counting twice.
+package tally
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/store"
+)
+
+const (
+	// remembered is how many writes a record remembers.
+	remembered = 64
+	// maxPending is how many counts may wait before Relieve writes some.
+	maxPending = 10_000
+	// maxUnclear is how many unanswered writes stop a book from starting more.
+	maxUnclear = 16
+)
+
+// day is the record at keys.Tally.
+type day struct {
+	Issued int64    `json:"issued"`
+	Writes []string `json:"writes"`
+}
+
+// write is one addition to one record.
+type write struct {
+	key, token string
+	n          int64
+	sentTo     store.Store // the only store that it may be sent to again
+}
+
+// Book holds the counts that a node has not written yet.
+type Book struct {
+	store store.Store
+
+	mu      sync.Mutex
+	pending map[string]int64
+	queue   []string // the keys of pending, oldest first
+	unclear []write
+}
+
+// NewBook returns an empty book for st.
+func NewBook(st store.Store) *Book { return &Book{store: st, pending: map[string]int64{}} }
+
+// Add counts n IDs, for their scope and for the whole sequence. A negative n
+// takes back IDs that no caller received.
+func (b *Book) Add(name, scope, day string, n int64) {
+	if n == 0 {
+		return
+	}
+	b.add(keys.Tally(name, "", day), n)
+	if scope != "" {
+		b.add(keys.Tally(name, scope, day), n)
+	}
+}
+
+func (b *Book) add(key string, n int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, queued := b.pending[key]; !queued {
+		b.queue = append(b.queue, key)
+	}
+	b.pending[key] += n
+}
+
+// next takes the oldest count out of the book.
+func (b *Book) next() (w write, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.queue) == 0 || len(b.unclear) >= maxUnclear {
+		return w, false
+	}
+	w = write{key: b.queue[0], n: b.pending[b.queue[0]], token: chance.Token(4)}
+	b.queue = b.queue[1:]
+	delete(b.pending, w.key)
+	return w, true
+}
+
+// Relieve bounds the book: when it is too full, the caller writes a few counts,
+// and must not make more if that fails.
+func (b *Book) Relieve(ctx context.Context) error {
+	b.mu.Lock()
+	full, stuck := len(b.queue) > maxPending, len(b.unclear) >= maxUnclear
+	b.mu.Unlock()
+	switch {
+	case !full:
+		return nil
+	case stuck:
+		return errors.New("the counts of issued IDs cannot be written")
+	}
+	return b.flush(ctx, 4)
+}
+
+// Flush writes what the book holds. What it cannot write stays for the next time.
+func (b *Book) Flush(ctx context.Context) error {
+	b.mu.Lock()
+	unclear, waiting := b.unclear, len(b.queue)
+	b.unclear = nil
+	b.mu.Unlock()
+	var failed error
+	for _, w := range unclear {
+		if err := b.send(ctx, w.sentTo, w); err != nil {
+			failed = err
+		}
+	}
+	return errors.Join(failed, b.flush(ctx, waiting))
+}
+
+// flush writes up to n counts, each to the first ledger that has not failed.
+func (b *Book) flush(ctx context.Context, n int) error {
+	for to := ledgers(b.store); n > 0; {
+		w, ok := b.next()
+		if !ok {
+			break
+		}
+		if err := b.send(ctx, to[0], w); err == nil {
+			n--
+		} else if to = to[1:]; len(to) == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// send makes one write, and puts it back in the book if that fails.
+func (b *Book) send(ctx context.Context, st store.Store, w write) error {
+	if w.n == 0 {
+		return nil
+	}
+	_, err := record.Change(ctx, st, w.key, func(d *day, _ bool) error {
+		if slices.Contains(d.Writes, w.token) {
+			return record.Keep
+		}
+		w.sentTo = st
+		d.Issued += w.n
+		d.Writes = append(d.Writes[max(len(d.Writes)-remembered+1, 0):], w.token)
+		return nil
+	})
+	switch {
+	case err == nil:
+	case w.sentTo == nil:
+		b.add(w.key, w.n)
+	default:
+		b.mu.Lock()
+		b.unclear = append(b.unclear, w)
+		b.mu.Unlock()
+	}
+	return err
+}
+
+func ledgers(st store.Store) []store.Store {
+	if c, ok := st.(draw.Composite); ok {
+		return c.Ledgers()
+	}
+	return []store.Store{st}
+}
+
+// Days returns what a scope issued on each day from first to last. An empty
+// bound is open.
+func Days(ctx context.Context, st store.Store, name, scope, first, last string) (map[string]int64, error) {
+	prefix := keys.Tally(name, scope, "")
+	after := prefix + first[:max(len(first)-1, 0)] // sorts just before the first day
+	issued := map[string]int64{}
+	for _, ledger := range ledgers(st) {
+		for r, err := range ledger.Records(ctx, prefix, after) {
+			if err != nil {
+				return nil, err
+			}
+			date := strings.TrimPrefix(r.Key, prefix)
+			if last != "" && date > last {
+				break
+			}
+			d, err := record.Parse[day](r.Key, r.Value)
+			if err != nil {
+				return nil, err
+			}
+			if date >= first {
+				issued[date] += d.Issued
+			}
+		}
+	}
+	return issued, nil
+}
+
+// Estimate returns what a scope issued on a few days, leaving out any ledger
+// that does not answer.
+func Estimate(ctx context.Context, st store.Store, name, scope string, days ...string) (issued int64) {
+	for _, ledger := range ledgers(st) {
+		for _, date := range days {
+			d, err := record.Get[day](ctx, ledger, keys.Tally(name, scope, date))
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				break
+			}
+			issued += d.Issued
+		}
+	}
+	return issued
+}

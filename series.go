@@ -1,0 +1,188 @@
+package idmint
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/ff1"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/ranges"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/template"
+	"github.com/idmint/idmint/store"
+)
+
+// series is one counter on one node: a sequence in one period and scope. A kind
+// with no counter has one series, which only counts its IDs.
+type series struct {
+	q                  *sequence
+	key, period, scope string
+	node               int64
+	lane               ranges.Lane
+	hidden             *ff1.Permutation
+	frame              atomic.Pointer[frame]
+	used               atomic.Bool // since the cache last looked
+
+	counting sync.Mutex
+	day      atomic.Pointer[period.Span] // on which IDs are being counted
+}
+
+// frame is a serial's text for one second of wall time.
+type frame struct {
+	from int64
+	*template.Frame
+}
+
+func newSeries(q *sequence, periodKey, scope string) (*series, error) {
+	node, err := q.mint.nodeNumber(q.shape)
+	if err != nil {
+		return nil, err
+	}
+	se := &series{q: q, key: keys.Counter(q.name, periodKey, scope), node: node}
+	_, se.period, se.scope = keys.SplitCounter(se.key)
+	se.lane.Source = se
+	se.day.Store(new(period.At(period.Day, q.zone, q.mint.clock.Now())))
+	if q.cipher != nil {
+		se.hidden = q.cipher.Tweak([]byte(se.key))
+	}
+	return se, nil
+}
+
+// nodeNumber returns what {node} prints in a shape's template.
+func (m *Mint) nodeNumber(sh *shape) (int64, error) {
+	if sh.template == nil || sh.template.NodeWidth() == 0 {
+		return 0, nil
+	}
+	width := sh.template.NodeWidth()
+	if m.node == nil {
+		return m.host % pow10(width), nil
+	}
+	if *m.node >= pow10(width) {
+		return 0, fault.Invalid.In("node", "the node's number %d does not fit {node:%d}: use one below %d", *m.node, width, pow10(width))
+	}
+	return *m.node, nil
+}
+
+// Draw implements ranges.Source.
+func (se *series) Draw(r draw.Request) (draw.Range, error) {
+	q, m := se.q, se.q.mint
+	rules := q.rules.Load()
+	if err := se.checkMark(rules.Dropped); err != nil {
+		return draw.Range{}, err
+	}
+	r.Key, r.Lazy, r.Generation = se.key, q.lazy(), rules.Generation
+	r.Floor = max(r.Seen, rules.skipped(se.period))
+	first := r.Seen == 0
+	if se.period != "" {
+		// A node with a slow clock can recreate a dropped counter and move it
+		// past what this node has seen. So where counters are dropped at all, the
+		// mark is read after every reservation, not only after odd ones.
+		always := first || rules.Spec.Keep != Forever || rules.Dropped != ""
+		r.Confirm = func(ctx context.Context, st store.Store, odd bool) error {
+			if !always && !odd {
+				return nil
+			}
+			return se.readMark(ctx, st)
+		}
+	}
+	ctx, cancel := context.WithTimeout(m.life, store.Timeout)
+	defer cancel()
+	m.reservations.Add(1)
+	got, err := draw.From(ctx, m.store, r)
+	if err != nil {
+		return got, m.storeError(err)
+	}
+	if got.WentBack {
+		m.reportWentBack(q.name)
+	}
+	if first && se.period != "" && rules.Spec.Keep != Forever {
+		m.sweeper.periods(q)
+	}
+	return got, nil
+}
+
+// readMark refuses the series if st has dropped its period.
+func (se *series) readMark(ctx context.Context, st store.Store) error {
+	d, err := record.Get[struct {
+		Dropped string `json:"dropped"`
+	}](ctx, st, keys.Definition(se.q.name))
+	if errors.Is(err, store.ErrNotFound) {
+		return se.q.lost()
+	} else if err != nil {
+		return err
+	}
+	return se.checkMark(d.Dropped)
+}
+
+func (se *series) checkMark(dropped string) error {
+	if dropped == "" || se.period > dropped {
+		return nil
+	}
+	return fault.Clock.New("sequence %q has dropped its counters up to %s and cannot serve %s again: check the clocks of all nodes, and wait for a later %s",
+		se.q.name, spellPeriod(dropped), spellPeriod(se.period), se.q.unit)
+}
+
+// shown returns the counter's value in an ID.
+func (se *series) shown(ordinal ID) int64 {
+	if se.hidden != nil {
+		return se.q.value(se.hidden.Hide(int64(ordinal)-1) + 1)
+	}
+	return se.q.value(int64(ordinal))
+}
+
+// number turns ordinals into the IDs of a stamp or a counter.
+func (se *series) number(ids []ID, now int64) {
+	var high int64
+	if q := se.q; q.spec.Kind == Stamp {
+		high = (now - q.epoch) / 1000 << q.spec.Bits
+	}
+	for i, ordinal := range ids {
+		ids[i] = ID(high | se.shown(ordinal))
+	}
+}
+
+// print turns ordinals into the IDs of a serial, at a wall time in milliseconds.
+func (se *series) print(ordinals []ID, texts []string, wall int64) {
+	if !se.q.dated() {
+		wall = 0
+	}
+	f := se.frame.Load()
+	if f == nil || wall < f.from || wall-f.from >= 1000 {
+		from := utc(wall).Unix() * 1000
+		f = &frame{from, se.q.template.Frame(from, se.scope, se.node)}
+		se.frame.Store(f)
+	}
+	var buf [128]byte
+	for i, ordinal := range ordinals {
+		texts[i] = string(f.Append(buf[:0], se.shown(ordinal), int(wall-f.from)))
+	}
+}
+
+// count moves the IDs issued so far into the node's book, and counts later ones on
+// the day of now.
+func (se *series) count(now int64) {
+	se.counting.Lock()
+	defer se.counting.Unlock()
+	q, day := se.q, se.day.Load()
+	var issued int64
+	switch {
+	case q.flakes != nil:
+		issued = q.flakes.Drain()
+	case q.texts != nil:
+		issued = q.texts.Drain()
+	default:
+		issued = se.lane.Drain()
+	}
+	q.mint.book.Add(q.name, se.scope, day.Key, issued)
+	if !day.Contains(now) {
+		se.day.Store(new(period.At(period.Day, q.zone, now)))
+	}
+}
+
+// settle is count without a change of day.
+func (se *series) settle() { se.count(se.day.Load().From) }

@@ -1,0 +1,125 @@
+package idmint
+
+import (
+	"math"
+	"time"
+)
+
+// Kind is a scheme of IDs.
+type Kind string
+
+// The kinds. Stamp, Counter and Snowflake are numeric, and the rest are text.
+const (
+	// Stamp is seconds since an epoch in the high bits, and the period's counter
+	// in the low bits.
+	Stamp Kind = "stamp"
+	// Counter is Start, Start+Step and so on.
+	Counter Kind = "counter"
+	// Serial is text from a template, such as INV-2026-000001.
+	Serial Kind = "serial"
+	// Snowflake is a time, a worker number and a sequence number.
+	Snowflake Kind = "snowflake"
+	// UUID1 is a version 1 UUID, with a random node in place of a MAC address.
+	UUID1 Kind = "uuid1"
+	// UUID4 is a random UUID.
+	UUID4 Kind = "uuid4"
+	// UUID7 is a UUID that sorts by time.
+	UUID7 Kind = "uuid7"
+	// ULID is 26 characters that sort by time.
+	ULID Kind = "ulid"
+)
+
+var kinds = []Kind{Stamp, Counter, Serial, Snowflake, UUID1, UUID4, UUID7, ULID}
+
+// Numeric reports whether the kind's IDs are values of type [ID].
+func (k Kind) Numeric() bool { return k == Stamp || k == Counter || k == Snowflake }
+
+// counted reports whether the kind's IDs come from a counter of ordinals.
+func (k Kind) counted() bool { return k == Stamp || k == Counter || k == Serial }
+
+// Order is how the IDs of a stamp, counter or serial follow one another.
+type Order string
+
+// The orders.
+const (
+	// Strict IDs rise across all nodes in the order of the calls, with no gap
+	// unless something fails or a caller gives up. Each call waits for the store,
+	// and calls made at the same time share one round trip.
+	Strict Order = "strict"
+	// Trend IDs come from blocks in memory. They rise on each node and roughly
+	// across nodes, and a node that stops leaves a gap.
+	Trend Order = "trend"
+)
+
+// Period is a unit of the calendar.
+type Period string
+
+// The periods.
+const (
+	Never  Period = "never"
+	Year   Period = "year"
+	Month  Period = "month"
+	Day    Period = "day"
+	Hour   Period = "hour"
+	Minute Period = "minute"
+	Second Period = "second"
+)
+
+// Forever is the Keep of a sequence whose counters are never dropped. As text it
+// is "never".
+const Forever time.Duration = math.MaxInt64
+
+// Spec describes a sequence. A zero field takes its default, and a field that the
+// kind does not have is refused. Order, Runway, Keep and Description can be
+// updated. The rest is the sequence's shape, which never changes.
+//
+// In JSON, YAML and flags the fields have the same names in lower case, and
+// durations are text such as "10m" or "30d".
+type Spec struct {
+	// Kind is required.
+	Kind Kind
+	// Template is a serial's text, such as "INV-{yyyy}-{seq:6}". It is required.
+	Template string
+	// Zone is the time zone of a stamp or serial: an IANA name or an offset such
+	// as "+08:00". The default is UTC. A stamp keeps the offset that the zone has
+	// when the sequence is defined.
+	Zone string
+	// Reset is how often the counter of a stamp or serial starts again. The
+	// default is Day for a stamp, and for a serial the finest of the year, month
+	// and day that it prints.
+	Reset Period
+	// Keep is how long a period's counter is kept after the period's end. The
+	// default is Forever, and two days for a Reset under a day. A period whose
+	// counter was dropped is never served again.
+	Keep time.Duration
+	// Epoch is the zero of the time in a stamp or snowflake: a date, a date and
+	// time, or Unix milliseconds. The default is 2022-01-01, in a stamp's Zone,
+	// or the epoch of a preset Layout.
+	Epoch string
+	// Bits is the width of a stamp's counter. The default is 32.
+	Bits int
+	// Start is the counter's first value, which may be 0. The default is 1.
+	Start *int64
+	// Step is the distance between the values of a counter or serial. The default
+	// is 1.
+	Step int64
+	// Max is the highest value of a counter. The default is 2^63-1.
+	Max int64
+	// Order is Strict by default.
+	Order Order
+	// Runway is how long a node's block should last in Trend order, at the rate
+	// it has seen. The default is ten minutes.
+	Runway time.Duration
+	// Hide permutes the counter under a secret key, so that IDs show neither
+	// their volume nor their neighbours.
+	Hide bool
+	// Layout is a snowflake's bits: "twitter", "discord", "instagram",
+	// "sonyflake", "js53", or fields from the high bits down. The default is
+	// "time:41,datacenter:5,worker:5,sequence:12".
+	Layout string
+	// Tick is a snowflake's unit of time. The default is a millisecond, or the
+	// tick of a preset Layout.
+	Tick time.Duration
+	// Description is one line for people. To remove one, update it to a space.
+	Description string
+}

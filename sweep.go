@@ -1,0 +1,192 @@
+package idmint
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/store"
+)
+
+const (
+	// A node sweeps a sequence's old counters when it enters a period, and the
+	// idempotency records when it writes one, but no more often than this.
+	sweepPeriodsEvery = time.Minute
+	sweepAnswersEvery = 10 * time.Minute
+	// keepNotice is how long after a sequence first got a keep nothing is
+	// dropped, so that all nodes have begun to read its mark.
+	keepNotice = time.Minute
+	// sweepBatch is how many counters are dropped under one change of the mark.
+	sweepBatch = 5000
+	// sweepQueue is how many sweeps may wait. One that finds no room is made up
+	// for by a later one.
+	sweepQueue = 1024
+	// sweepGrace is how long Close lets sweeps go on, so that one-shot commands
+	// do their share.
+	sweepGrace = 2 * time.Second
+)
+
+// sweeper deletes what has expired, one job at a time, in the background.
+type sweeper struct {
+	mint      *Mint
+	jobs      chan func() error
+	closing   chan struct{}
+	done      chan struct{}
+	answersAt atomic.Int64
+}
+
+func (w *sweeper) start(m *Mint) {
+	w.mint, w.jobs = m, make(chan func() error, sweepQueue)
+	w.closing, w.done = make(chan struct{}), make(chan struct{})
+	go w.run()
+}
+
+func (w *sweeper) run() {
+	defer close(w.done)
+	for m := w.mint; m.life.Err() == nil; {
+		select {
+		case job := <-w.jobs:
+			if err := job(); err != nil && m.life.Err() == nil {
+				m.log.Warn("a sweep failed, and a later one will make up for it", "error", err)
+			}
+		case <-w.closing:
+			if len(w.jobs) == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (w *sweeper) finish() {
+	close(w.closing)
+	timer := time.NewTimer(sweepGrace)
+	defer timer.Stop()
+	select {
+	case <-w.done:
+	case <-timer.C:
+	}
+}
+
+// every queues a job unless the time in last is within the interval of now.
+func (w *sweeper) every(interval time.Duration, last *atomic.Int64, now int64, job func() error) {
+	if at := last.Load(); !within(interval, at, now) && last.CompareAndSwap(at, now) {
+		select {
+		case w.jobs <- job:
+		default:
+		}
+	}
+}
+
+func within(d time.Duration, a, b int64) bool { return max(a-b, b-a) < d.Milliseconds() }
+
+func (w *sweeper) periods(q *sequence) {
+	now := w.mint.clock.Now()
+	w.every(sweepPeriodsEvery, &q.sweptAt, now, func() error { return q.sweep(w.mint.life, now) })
+}
+
+func (w *sweeper) answers(now int64) {
+	w.every(sweepAnswersEvery, &w.answersAt, now, func() error { return w.mint.sweepAnswers(w.mint.life, now) })
+}
+
+// expired reports whether d allows a period's counters to be dropped.
+func (q *sequence) expired(d *definition, periodKey string, now int64) bool {
+	if periodKey <= d.Dropped {
+		return true
+	}
+	_, _, end, ok := period.Bounds(periodKey, q.zone)
+	return ok && d.Spec.Keep != Forever && now-end >= d.Spec.Keep.Milliseconds() && now-d.KeepSince >= keepNotice.Milliseconds()
+}
+
+// sweep drops the counters that have outlived the sequence's keep. It first raises
+// the mark, to the newest period that really has such a counter, so that a clock
+// far ahead cannot close periods that have yet to come.
+func (q *sequence) sweep(ctx context.Context, now int64) error {
+	d := q.rules.Load().definition
+	var batch []string
+	for c, err := range q.mint.store.Counters(ctx, keys.Counters(q.name), "") {
+		if err != nil {
+			return err
+		}
+		_, periodKey, _ := keys.SplitCounter(c.Key)
+		if periodKey == "" { // left by a rival definition that lost
+			continue
+		}
+		if !q.expired(&d, periodKey, now) {
+			break
+		}
+		if batch = append(batch, c.Key); len(batch) == sweepBatch {
+			if err := q.drop(ctx, batch, now); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	return q.drop(ctx, batch, now)
+}
+
+var errKeepChanged = errors.New("keep was lengthened meanwhile")
+
+// drop marks and deletes counters, given in order.
+func (q *sequence) drop(ctx context.Context, counters []string, now int64) error {
+	if len(counters) == 0 {
+		return nil
+	}
+	m := q.mint
+	_, newest, _ := keys.SplitCounter(counters[len(counters)-1])
+	d, err := m.edit(ctx, q.name, func(d *definition) error {
+		if !q.expired(d, newest, now) {
+			return errKeepChanged
+		}
+		d.Dropped = max(d.Dropped, newest)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	q.follow(d, nil)
+	for _, key := range counters {
+		if err := timed(ctx, func(ctx context.Context) error { return m.store.Drop(ctx, key) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweepAnswers deletes expired idempotency records, unless another node just has.
+func (m *Mint) sweepAnswers(ctx context.Context, now int64) error {
+	ours := false
+	_, err := record.Change(ctx, m.store, keys.AnswerSweep, func(at *int64, _ bool) error {
+		if ours = !within(sweepAnswersEvery, *at, now); !ours {
+			return record.Keep
+		}
+		*at = now
+		return nil
+	})
+	if err != nil || !ours {
+		return err
+	}
+	for r, err := range m.store.Records(ctx, keys.Answers, "") {
+		if err != nil {
+			return err
+		}
+		if a, err := record.Parse[answer](r.Key, r.Value); err != nil || a.Expires > now {
+			continue
+		}
+		err = timed(ctx, func(ctx context.Context) error { return m.store.Swap(ctx, r.Key, r.Value, nil) })
+		if err != nil && !errors.Is(err, store.ErrChanged) {
+			return err
+		}
+	}
+	return nil
+}
+
+// timed gives one call to the store its time limit.
+func timed(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	return call(ctx)
+}
