@@ -80,9 +80,13 @@ func (c *Clock) read() int64 {
 // follow moves the time on for a reading of the wall clock.
 func (c *Clock) follow(raw time.Time, at time.Duration) {
 	back := c.high.Sub(raw)
+	step := back
+	if c.behind && back <= MaxAbsorbed {
+		step = c.lastRaw.Sub(raw) // the rest has been reported
+	}
 	// Less than a millisecond is the noise of anchoring.
-	if c.onStep != nil && (back > MaxAbsorbed || back >= time.Millisecond && !c.behind) {
-		c.onStep(back)
+	if c.onStep != nil && step >= time.Millisecond {
+		c.onStep(step)
 	}
 	if c.behind = back > 0 && back <= MaxAbsorbed; c.behind {
 		c.high = c.high.Add(max(min(raw.Sub(c.lastRaw), at-c.lastAt), 0) / 2)
