@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -37,7 +38,7 @@ func Move(ctx context.Context, from, to store.Store, progress func(copied int64)
 			return nil
 		}
 		if lookErr := m.look(ctx); lookErr != nil {
-			return errors.Join(err, lookErr)
+			return cmp.Or(err, lookErr)
 		}
 		// An error stands unless another command changed the marks meanwhile.
 		// Marks only go forward, so this ends.
@@ -65,7 +66,7 @@ func (m *move) look(ctx context.Context) (err error) {
 // step does the next thing that the marks call for.
 func (m *move) step(ctx context.Context) (done bool, err error) {
 	if err := m.refusal(); err != nil {
-		return false, errors.Join(err, m.release(ctx))
+		return false, cmp.Or(m.release(ctx), err)
 	}
 	if m.source.MovedTo != "" {
 		if m.target.Filling == "" {

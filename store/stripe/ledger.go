@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/store"
 )
 
@@ -17,7 +16,7 @@ func (g *group) Ledgers() []store.Store {
 	defer g.mu.Unlock()
 	var ledgers []store.Store
 	for _, m := range slices.Concat(up, down) {
-		if fault.KindOf(m.err) != fault.Unsafe && !g.roster.seat(m.id).Dropped {
+		if !m.refused && !g.roster.seat(m.id).Dropped {
 			ledgers = append(ledgers, ledger{m.store, m})
 		}
 	}

@@ -25,6 +25,7 @@ type member struct {
 	// These are guarded by the group's mutex.
 	id      string           // empty until the store has shown itself a member
 	err     error            // why it is down
+	refused bool             // whether its identity, when last read, barred it
 	retry   time.Time        // when it may be probed
 	probing bool             // whether a probe is under way
 	strikes int              // failures since it last did work
@@ -66,34 +67,43 @@ func wasDropped(st store.Store) error {
 // this node may not use.
 func (m *member) identify(ctx context.Context) (identity.Identity, error) {
 	id, err := identity.Peek(ctx, m.store)
-	if err == nil {
-		err = checkMember(m.store, id)
-	}
-	if err != nil {
+	if err != nil && fault.KindOf(err) != fault.Unsafe {
 		return id, err
 	}
+	m.group.mu.Lock()
+	defer m.group.mu.Unlock()
+	if err == nil {
+		err = m.learn(id)
+	}
+	m.refused = err != nil
+	return id, err
+}
+
+// learn is the part of identify that holds the group's mutex.
+func (m *member) learn(id identity.Identity) error {
+	if err := checkMember(m.store, id); err != nil {
+		return err
+	}
 	g := m.group
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	if g.id == "" {
 		g.id = id.Stripe.Group
 	} else if g.id != id.Stripe.Group {
 		known := slices.IndexFunc(g.members, func(o *member) bool { return o.id != "" })
-		return id, otherGroup(g.members[known].store, m.store)
+		return otherGroup(g.members[known].store, m.store)
 	}
 	g.roster = g.roster.merge(id.Stripe.Seats...)
 	if m.id != id.ID {
 		if twin := slices.IndexFunc(g.members, func(o *member) bool { return o.id == id.ID }); twin >= 0 {
-			return id, givenTwice(g.members[twin].store, m.store)
+			return givenTwice(g.members[twin].store, m.store)
 		}
 		// The address may serve a new member, after the old one was replaced.
 		m.id = id.ID
 		clear(m.seen)
 	}
 	if g.roster.seat(id.ID).Dropped {
-		return id, wasDropped(m.store)
+		return wasDropped(m.store)
 	}
-	return id, nil
+	return nil
 }
 
 // seat returns the member's seat as last known, and whether it is thought usable.

@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/transfer"
 	"github.com/idmint/idmint/store"
 )
+
+var errNotFounder = errors.New("not the founder")
 
 // isDefinition tells the records that every member holds from those that only
 // the founder does.
@@ -133,24 +134,35 @@ func (g *group) founderFirst() []*member {
 	return append(up, down...)
 }
 
-// founder returns the founder's store, having just checked it.
+// founder returns the founder's store, having just checked it. If that does not
+// answer the others are asked too, since they may know that the role has passed on.
 func (g *group) founder(ctx context.Context) (store.Store, error) {
-	founder := func() string { id, _ := g.known().founder(); return id }
-	m := g.founderFirst()[0]
-	if s, up := m.seat(); up && s.ID == founder() {
+	st, err := first(ctx, g.founderFirst(), func(ctx context.Context, m *member) (store.Store, error) {
 		id, err := m.identify(ctx)
-		if err == nil && id.ID == founder() {
-			return m.store, nil
+		if founder, _ := g.known().founder(); err == nil && id.ID != founder {
+			err = declined{errNotFounder}
 		}
-		if !errors.Is(ctx.Err(), context.Canceled) {
-			m.report(err)
-		}
+		return m.store, err
+	})
+	if err == nil {
+		return st, nil
 	}
-	// It may be back, or the others may know that the role has passed on.
-	replies := g.survey(ctx, 0, func(replies []reply[identity.Identity]) bool { return answered(replies, founder()) != nil })
-	if m := answered(replies, founder()); m != nil {
-		return m.store, nil
+	founder, _ := g.known().founder()
+	if errors.Is(err, errNotFounder) {
+		err = g.trouble(founder)
 	}
 	return nil, fault.Unavailable.New("idempotency records are kept by the group's founder, the member with ID %s, which is missing: "+
-		"give it as a store, bring it back, or drop it if it is lost%w", founder(), causes(failures(replies)))
+		"give it as a store, bring it back, or drop it if it is lost%w", founder, causes{err})
+}
+
+// trouble says why the member with an ID is not in use.
+func (g *group) trouble(id string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, m := range g.members {
+		if m.id == id && m.err != nil {
+			return m.err
+		}
+	}
+	return errors.New("none of the stores given has answered with that ID")
 }

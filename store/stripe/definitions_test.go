@@ -1,0 +1,272 @@
+package stripe_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/transfer/transfertest"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+func noWrites(_ context.Context, c transfertest.Call) error {
+	if c.Write {
+		return transfertest.ErrDown
+	}
+	return nil
+}
+
+func TestDefinitionsReadBackAsWritten(t *testing.T) {
+	members := formed(t, 2)
+	st, key := open(t, members...), keys.Definition("odd")
+	var old []byte
+	for _, value := range []string{`{"list":[1,2]}`, `{}`, `{ }`, `{"list":[3],"edition":1}`} {
+		check(t, st.Swap(t.Context(), key, old, []byte(value)))
+		if err := st.Swap(t.Context(), key, old, []byte(`{"late":1}`)); !errors.Is(err, store.ErrChanged) {
+			t.Fatalf("a stale swap: %v", err)
+		}
+		var err error
+		old, err = open(t, members[1]).Get(t.Context(), key)
+		check(t, err)
+		equal(t, []string{string(old)}, value)
+		held(t, "odd", members...) // it is still JSON
+	}
+	// The founder fails in the middle of the list.
+	set(func(_ context.Context, c transfertest.Call) error {
+		if c.Key == keys.Definition("order") {
+			return transfertest.ErrDown
+		}
+		return nil
+	}, members[0])
+	var got []string
+	for r, err := range st.Records(t.Context(), keys.Definitions, "") {
+		check(t, err)
+		got = append(got, string(r.Value))
+	}
+	equal(t, got, string(old), `{"shape":"a"}`)
+}
+
+func TestChangesNeedEveryMember(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		members := append(formed(t, 2), servers(1)...)
+		untold := open(t, members[:2]...)
+		check(t, stripe.Form(t.Context(), members, nil))
+		told, before := open(t, members...), transfertest.Dump(t, members...)
+		set(down, members[2])
+		for _, st := range []store.Store{untold, told} {
+			_, reserveErr := st.Reserve(t.Context(), store.Request{Key: counter, Floor: 100})
+			_, bumpErr := bump(t.Context(), st)
+			var listErr error
+			for _, listErr = range st.Counters(t.Context(), "", "") {
+				break
+			}
+			for _, err := range []error{reserveErr, bumpErr, listErr, st.Drop(t.Context(), counter)} {
+				refused(t, err, fault.Unavailable, idOf(t, members[2]).ID)
+			}
+		}
+		set(healthy, members[2])
+		equal(t, transfertest.Dump(t, members...), before...)
+	})
+}
+
+func TestCountersAreMerged(t *testing.T) {
+	members := formed(t, 3)
+	for i, values := range [][]store.Counter{{{Key: "a/1/", Value: 5}, {Key: "a/3/", Value: 1}}, nil, {{Key: "a/2/", Value: 0}, {Key: "a/3/", Value: 9}}} {
+		for _, c := range values {
+			_, err := members[i].Reserve(t.Context(), store.Request{Key: c.Key, Floor: c.Value, Create: true})
+			check(t, err)
+		}
+	}
+	st := open(t, members...)
+	var got []string
+	for c, err := range st.Counters(t.Context(), "a/", "") {
+		check(t, err)
+		got = append(got, fmt.Sprint(c.Key, c.Value))
+		check(t, st.Drop(t.Context(), c.Key))
+	}
+	equal(t, got, "a/1/5", "a/2/0", "a/3/9")
+	for c := range st.Counters(t.Context(), "a/", "") {
+		t.Errorf("%v is left", c)
+	}
+}
+
+func TestIdempotencyRecordsNeedTheFounder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		members, key := formed(t, 2), keys.Answer("order", "", "cart")
+		st := open(t, members[1], members[0])
+		check(t, st.Swap(t.Context(), key, nil, []byte("[1]")))
+		_, err := open(t, members[1]).Get(t.Context(), key)
+		refused(t, err, fault.Unavailable, "founder")
+		set(down, members[0])
+		refused(t, st.Swap(t.Context(), key, nil, []byte("[2]")), fault.Unavailable, "founder")
+		set(healthy, members[0])
+		var got []string
+		for r, err := range st.Records(t.Context(), keys.Answers, "") {
+			check(t, err)
+			got = append(got, string(r.Value))
+		}
+		equal(t, got, "[1]")
+		wipe(t, members[0])
+		_, err = st.Get(t.Context(), key)
+		refused(t, err, fault.Unavailable, "wiped")
+		_, err = st.Get(t.Context(), keys.Definition("order"))
+		check(t, err)
+	})
+}
+
+func TestAnInterruptedDefineNeverGivesTwoShapes(t *testing.T) {
+	for _, lost := range [][]int{nil, {0}, {0, 1}, {0, 2}, {1, 2}} {
+		everyCrash(t, func(t *testing.T, crash transfertest.Hook) bool {
+			members := formed(t, 3)
+			_, err := define(t.Context(), open(t, transfertest.Through(crash, members...)...), "new", "first")
+			shown := held(t, "new", members...)
+			if shown[0].Shape != "" && slices.Contains(shown, definition{}) {
+				t.Fatalf("the founder shows it before the others: %v", shown)
+			}
+			left := slices.Clone(members)
+			for _, i := range lost {
+				left = slices.DeleteFunc(left, func(st store.Store) bool { return st == members[i] })
+			}
+			for _, i := range lost {
+				check(t, stripe.Drop(t.Context(), left, idOf(t, members[i]).ID))
+			}
+			shape, defineErr := define(t.Context(), open(t, left...), "new", "second")
+			check(t, defineErr)
+			for _, d := range held(t, "new", members...) {
+				if d.Shape != "" && d.Shape != shape {
+					t.Fatalf("both %q and %q can be issued from", d.Shape, shape)
+				}
+			}
+			equal(t, slices.Compact(held(t, "new", left...)), definition{Shape: shape})
+			return err == nil
+		})
+	}
+}
+
+func TestACounterOutlivesAnInterruptedMark(t *testing.T) {
+	members := formed(t, 2)
+	st := open(t, members...)
+	set(noWrites, members[1])
+	_, err := bump(t.Context(), st)
+	refused(t, err, fault.Unavailable, "db2")
+	set(healthy, members[1])
+	check(t, st.Drop(t.Context(), "order/2026/"))
+	equal(t, held(t, "order", members...), definition{"a", 1}, definition{"a", 1})
+}
+
+func TestRacingChanges(t *testing.T) {
+	seeds(t, 20, func(t *testing.T) {
+		members := formed(t, 3)
+		shapes := make([]string, 8)
+		var nodes []func() error
+		for i := range shapes {
+			st := open(t, transfertest.Through(transfertest.Jitter, members...)...)
+			nodes = append(nodes, func() (err error) {
+				if shapes[i], err = define(t.Context(), st, "new", fmt.Sprint(i)); err == nil {
+					_, err = bump(t.Context(), st)
+				}
+				return err
+			})
+		}
+		check(t, errors.Join(together(nodes...)...))
+		equal(t, slices.Compact(shapes), shapes[0])
+		equal(t, slices.Compact(held(t, "new", members...)), definition{Shape: shapes[0]})
+		equal(t, slices.Compact(held(t, "order", members...)), definition{"a", 8})
+	})
+}
+
+// A change that races a split or a drop either fails, or is on every member.
+func TestChangesRacingAChangeOfMembers(t *testing.T) {
+	succeeded, failed := 0, 0
+	seeds(t, 300, func(t *testing.T) {
+		members := formed(t, 3)
+		jittery := func(stores []store.Store) []store.Store { return transfertest.Through(transfertest.Jitter, stores...) }
+		st, founder := open(t, jittery(members)...), idOf(t, members[0]).ID
+		after := append(slices.Clone(members), servers(1)...)
+		if chance.Below(2) == 0 {
+			after = members[1:]
+		}
+		late := func(f func() error) func() error {
+			return func() error { time.Sleep(chance.Below(400 * time.Millisecond)); return f() }
+		}
+		var shape string
+		errs := together(
+			late(func() (err error) {
+				if len(after) > len(members) {
+					err = stripe.Form(t.Context(), jittery(after), nil)
+				} else {
+					err = stripe.Drop(t.Context(), jittery(after), founder)
+				}
+				if err == nil {
+					shape, err = define(t.Context(), open(t, after...), "new", "second")
+				}
+				return err
+			}),
+			late(func() error { _, err := bump(t.Context(), st); return err }),
+			late(func() error { _, err := st.Reserve(t.Context(), store.Request{Key: counter, Floor: 100}); return err }),
+			late(func() error { _, err := define(t.Context(), st, "new", "first"); return err }),
+		)
+		check(t, errs[0])
+		for _, err := range errs[1:] {
+			if kind := fault.KindOf(err); err == nil {
+				succeeded++
+			} else if failed++; kind != fault.Conflict && kind != fault.Unavailable {
+				t.Fatal(err)
+			}
+		}
+		if errs[1] == nil {
+			equal(t, slices.Compact(held(t, "order", after...)), definition{"a", 1})
+		}
+		for _, member := range after {
+			if value, _ := member.Value(t.Context(), counter); errs[2] == nil && value != 100 {
+				t.Fatalf("%s missed the raise", member)
+			}
+		}
+		equal(t, slices.Compact(held(t, "new", after...)), definition{Shape: shape})
+		if old := held(t, "new", members[0])[0].Shape; old != "" && old != shape {
+			t.Fatalf("both %q and %q can be issued from", old, shape)
+		}
+	})
+	if succeeded == 0 || failed == 0 {
+		t.Errorf("%d changes succeeded and %d failed: they did not race", succeeded, failed)
+	}
+}
+
+func TestALateCopyOverwritesNothing(t *testing.T) {
+	for _, dropFounder := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			members := formed(t, 3)
+			late := open(t, append(members[:1:1], transfertest.Through(func(ctx context.Context, c transfertest.Call) error {
+				if c.Write && !c.Done {
+					return chance.Sleep(ctx, 2*time.Second)
+				}
+				return nil
+			}, members[1:]...)...)...)
+			result := make(chan error)
+			go func() { _, err := bump(t.Context(), late); result <- err }()
+			time.Sleep(time.Second)
+			if dropFounder {
+				check(t, stripe.Drop(t.Context(), members[1:], idOf(t, members[0]).ID))
+				members = members[1:]
+			}
+			st := open(t, members...)
+			old, err := st.Get(t.Context(), keys.Definition("order"))
+			check(t, err)
+			check(t, st.Swap(t.Context(), keys.Definition("order"), old, []byte(`{"shape":"a","mark":7}`)))
+			if err := <-result; dropFounder {
+				refused(t, err, fault.Conflict, "run it again")
+			} else {
+				check(t, err)
+			}
+			equal(t, slices.Compact(held(t, "order", members...)), definition{"a", 7})
+		})
+	}
+}
