@@ -1,0 +1,168 @@
+package auth
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/idmint/idmint"
+)
+
+const (
+	maxFile  = 8 << 20
+	maxToken = 1024
+
+	example = `{name: shop, token: "…", role: issue}`
+)
+
+// Any text in the file may be a misplaced token, so errors give only its line.
+func at(n *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", n.Line, fmt.Sprintf(format, args...))
+}
+
+// yamlLine is the only part of YAML's own messages that is safe to repeat.
+var yamlLine = regexp.MustCompile(`^yaml: (line \d+: )`)
+
+func readFile(path string) (table, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: check its path and permissions", errors.Unwrap(err))
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFile {
+		return nil, errors.New("it is larger than 8 MiB: remove tokens that are not in use")
+	}
+	return parse(data)
+}
+
+func parse(data []byte) (table, error) {
+	var doc, extra yaml.Node
+	in := yaml.NewDecoder(bytes.NewReader(data))
+	if err := in.Decode(&doc); errors.Is(err, io.EOF) {
+		return nil, errors.New(`it is empty: write "tokens:" and a list of entries like ` + example)
+	} else if err != nil {
+		line := strings.TrimPrefix(yamlLine.FindString(err.Error()), "yaml: ")
+		return nil, errors.New(line + "this is not valid YAML: check the indentation, and put tokens and patterns in quotes")
+	}
+	if err := in.Decode(&extra); !errors.Is(err, io.EOF) {
+		return nil, errors.New("it holds more than one YAML document: keep all tokens in one list")
+	}
+	top, err := fields(doc.Content[0], "tokens")
+	if err != nil {
+		return nil, err
+	}
+	list := top["tokens"]
+	if list == nil || list.Kind != yaml.SequenceNode {
+		return nil, at(doc.Content[0], `there is no list under "tokens:": write entries like - %s`, example)
+	}
+	grants, lists := table{}, patternLists{nil: everything}
+	for _, entry := range list.Content {
+		token, grant, err := parseEntry(resolve(entry), lists)
+		if err != nil {
+			return nil, err
+		}
+		digest := sha256.Sum256([]byte(token))
+		if grants[digest] != nil {
+			return nil, at(entry, "an earlier entry has the same token: give each its own")
+		}
+		grants[digest] = grant
+	}
+	return grants, nil
+}
+
+func parseEntry(entry *yaml.Node, lists patternLists) (token string, grant *Grant, err error) {
+	f, err := fields(entry, "name", "token", "role", "sequences")
+	if err != nil {
+		return "", nil, err
+	}
+	token = text(f["token"])
+	role := slices.Index(roleNames, fold(text(f["role"])))
+	switch {
+	case strings.TrimSpace(token) == "":
+		return "", nil, at(entry, "the token is missing or empty: give a long random text, in quotes")
+	case len(token) > maxToken:
+		return "", nil, at(entry, "the token is too long: use at most %d bytes", maxToken)
+	case token != strings.TrimSpace(token) || strings.ContainsFunc(token, unicode.IsControl):
+		return "", nil, at(entry, "the token holds a line break or a control character, or has a space at one end: remove it")
+	case role < 0:
+		return "", nil, at(entry, "the role is missing or unknown: use read, issue or admin")
+	}
+	patterns, err := lists.read(f["sequences"])
+	return token, &Grant{Name: text(f["name"]), Role: Role(role), Patterns: patterns}, err
+}
+
+// patternLists holds each list once, however many aliases refer to it.
+type patternLists map[*yaml.Node][]string
+
+func (l patternLists) read(n *yaml.Node) ([]string, error) {
+	if patterns, ok := l[n]; ok {
+		return patterns, nil
+	}
+	items := n.Content
+	if n.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{n}
+	}
+	patterns := make([]string, len(items))
+	for i, item := range items {
+		if patterns[i] = strings.TrimSpace(text(resolve(item))); !ValidPattern(patterns[i]) {
+			return nil, at(item, `sequences must hold names, in which * stands for any text: write it like ["order*"], or leave it out for all`)
+		}
+	}
+	l[n] = patterns
+	return patterns, nil
+}
+
+// ValidPattern reports whether pattern is spelled like a name, apart from its stars.
+func ValidPattern(pattern string) bool {
+	return idmint.CheckName(strings.ReplaceAll(pattern, "*", "x")) == nil
+}
+
+// fields returns the values of a mapping that has only known keys, each once.
+func fields(n *yaml.Node, known ...string) (map[string]*yaml.Node, error) {
+	if n.Kind != yaml.MappingNode {
+		return nil, at(n, "fields were expected here: use %s", strings.Join(known, ", "))
+	}
+	values := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key := fold(text(pair[0]))
+		if !slices.Contains(known, key) {
+			return nil, at(pair[0], "the field at column %d is unknown: use %s", pair[0].Column, strings.Join(known, ", "))
+		}
+		if values[key] != nil {
+			return nil, at(pair[0], "%s is given twice: keep one", key)
+		}
+		values[key] = resolve(pair[1])
+	}
+	return values, nil
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+// text returns a scalar as it was written, and "" for anything else. One with a
+// tag is no text: YAML would have dropped the start of `!abc def`.
+func text(n *yaml.Node) string {
+	if n == nil || n.Kind != yaml.ScalarNode || n.Tag == "!!null" || !strings.HasPrefix(n.Tag, "!!") {
+		return ""
+	}
+	return n.Value
+}
+
+func fold(s string) string { return strings.ToLower(strings.TrimSpace(s)) }

@@ -1,0 +1,85 @@
+package metrics
+
+import (
+	"maps"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/idmint/idmint"
+)
+
+var (
+	idsDesc     = prometheus.NewDesc("idmint_ids_total", "IDs handed out.", []string{"protocol", "sequence"}, nil)
+	latencyDesc = prometheus.NewDesc("idmint_request_duration_seconds", "Time taken to draw a request's IDs.", []string{"protocol", "sequence"}, nil)
+	readyDesc   = prometheus.NewDesc("idmint_ready", "1 if the node can issue.", nil, nil)
+	upDesc      = prometheus.NewDesc("idmint_store_up", "1 if the store answers and may be used.", []string{"store", "role"}, nil)
+	usedDesc    = prometheus.NewDesc("idmint_sequence_used_ratio", "Share of the current counter that is reserved.", []string{"sequence"}, nil)
+	runsOutDesc = prometheus.NewDesc("idmint_sequence_runs_out_seconds", "Time until the sequence runs out at its recent rate, if it will.", []string{"sequence"}, nil)
+)
+
+// view collects the metrics whose labels come and go, as one reader may see them.
+type view struct {
+	*Metrics
+	visible func(name string) bool
+}
+
+// Describe sends nothing, which Prometheus takes as leave to collect anything.
+func (view) Describe(chan<- *prometheus.Desc) {}
+
+func (v view) Collect(out chan<- prometheus.Metric) {
+	for key, s := range v.allSeries() {
+		if v.visible(key.name) {
+			out <- prometheus.MustNewConstMetric(idsDesc, prometheus.CounterValue, float64(s.ids.Load()), key.protocol, key.name)
+			out <- s.histogram(key)
+		}
+	}
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		// A store's name is whatever was typed, which may be no valid label.
+		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {
+			out <- metric
+		}
+	}
+	statuses := make(chan []idmint.Status, 1)
+	go func() { statuses <- v.statuses() }()
+	health := v.Health()
+	gauge(readyDesc, oneIf(health.Ready))
+	for _, st := range health.Stores {
+		gauge(upDesc, oneIf(st.Error == ""), st.Name, st.Role)
+	}
+	for _, s := range <-statuses {
+		if s.Retired || !v.visible(s.Name) {
+			continue
+		}
+		if s.Usage != nil {
+			gauge(usedDesc, s.Used, s.Name)
+		}
+		if !s.RunsOut.IsZero() { // which may be further off than a Duration reaches
+			gauge(runsOutDesc, float64(max(s.RunsOut.Unix()-time.Now().Unix(), 0)), s.Name)
+		}
+	}
+}
+
+func (m *Metrics) allSeries() map[seriesKey]*Series {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return maps.Clone(m.series)
+}
+
+func (s *Series) histogram(key seriesKey) prometheus.Metric {
+	var count uint64
+	buckets := make(map[float64]uint64, len(bounds))
+	for i, bound := range bounds {
+		count += s.buckets[i].Load()
+		buckets[bound.Seconds()] = count
+	}
+	count += s.buckets[len(bounds)].Load()
+	return prometheus.MustNewConstHistogram(latencyDesc, count, float64(s.nanoseconds.Load())/1e9, buckets, key.protocol, key.name)
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,80 @@
+// Package wire holds the JSON bodies and the limits of the HTTP API, which the
+// server, the client and the command share.
+package wire
+
+import (
+	"github.com/idmint/idmint"
+)
+
+// The limits on a request.
+const (
+	// MaxCount is how many IDs one request may ask for, and MaxOnce how many with
+	// an idempotency key.
+	MaxCount = 100_000
+	MaxOnce  = 1000
+	// MaxKey and MaxBody are the sizes in bytes of an idempotency key and a body.
+	MaxKey  = 255
+	MaxBody = 64 << 10
+	// MaxPage is how many sequences one page of a list may hold.
+	MaxPage = 1000
+)
+
+// IDs is the reply to next.
+type IDs struct {
+	IDs []string `json:"ids"`
+}
+
+// List is a page of sequences.
+type List struct {
+	Sequences []idmint.Status `json:"sequences"`
+	// Next is the name to pass as after for the next page. The last has none.
+	Next string `json:"next,omitempty"`
+}
+
+// Stats is the reply to stats.
+type Stats struct {
+	Periods []idmint.Stat `json:"periods"`
+}
+
+// Raise is the body of raise, with exactly one field set. An ID is read exactly
+// from a number or a string.
+type Raise struct {
+	Above *idmint.ID `json:"above,omitempty"`
+	Skip  *idmint.ID `json:"skip,omitempty"`
+}
+
+// Health is the state of a server and its stores.
+type Health struct {
+	idmint.Health
+	Version string `json:"version"`
+}
+
+// Token is what the caller may do.
+type Token struct {
+	// Authentication is false on a server that has no tokens.
+	Authentication bool   `json:"authentication"`
+	Name           string `json:"name,omitempty"`
+	Role           string `json:"role"`
+	// Sequences are the patterns of the names that the caller may use.
+	Sequences []string `json:"sequences"`
+}
+
+// Problem is an error, as RFC 9457 problem details.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	// Code is that of a kind in package fault, or one of those below.
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+	// Field names the input at fault, if one is.
+	Field string `json:"field,omitempty"`
+}
+
+// The codes of the errors that only HTTP has.
+const (
+	Unauthorized     = "unauthorized"
+	CrossSite        = "cross_site"
+	NoRoute          = "no_route"
+	MethodNotAllowed = "method_not_allowed"
+	TooLarge         = "too_large"
+)
