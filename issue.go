@@ -187,7 +187,7 @@ func (q *sequence) generate(ctx context.Context, ids []ID, texts []string) (day 
 		}
 		if err != nil {
 			q.takeBack("", day, i)
-			return "", err
+			return "", fault.Unavailable.Or(err)
 		}
 	}
 	return day, nil

@@ -74,7 +74,7 @@ func (s *Sequence) next(ctx context.Context) (ID, error) {
 			return 0, err
 		}
 		id, err := q.flakes.Next(ctx)
-		return ID(id), err
+		return ID(id), fault.Unavailable.Or(err)
 	}
 	var one [1]ID
 	if err := s.Fill(ctx, one[:]); err != nil {
