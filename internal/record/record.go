@@ -15,7 +15,7 @@ import (
 const maxRaces = 100
 
 // Keep is returned by the function given to Change to leave a record as it is.
-var Keep = errors.New("keep the record") //nolint:staticcheck // a signal, like fs.SkipDir
+var Keep = errors.New("keep the record") //nolint:revive,staticcheck // a signal, like fs.SkipDir
 
 // Parse decodes the record at key.
 func Parse[T any](key string, raw []byte) (T, error) {
