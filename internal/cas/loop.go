@@ -1,0 +1,118 @@
+package cas
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"hash/crc32"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+)
+
+const (
+	laneCount = 1024
+	// maxRaces is far more than a call loses among dozens of busy nodes.
+	maxRaces = 1000
+	// patience is how many pauses grow. Later ones are the shortest, or the call
+	// that has waited longest would be the one that tries least often.
+	patience = 8
+	// waryWins is how many writes in a row must win before rivals count as gone.
+	waryWins = 32
+	// yieldOdds is how rarely a writer that knows of no rival leaves room for one.
+	yieldOdds = 16
+	// maxRest keeps one stalled write from delaying the next as long again.
+	maxRest = 50 * time.Millisecond
+)
+
+// A lane carries the writes to the keys that hash to it, one at a time, so the
+// callers in one process never race each other.
+//
+// A process that writes back to back always has a write under way, so a rival's
+// read is stale at once and it would lose every race, unnoticed. The lane
+// therefore rests for about as long as a write takes: now and then when it knows
+// of no rival, and after every write when it does. The rest is random, or two
+// rivals would fall into step and shut out a third.
+type lane[V any] struct {
+	turn chan struct{}
+
+	// key is the counter last written, if any, and item is what was written.
+	key  string
+	item Item[V]
+
+	wary      int // wins to go until rivals count as gone
+	restUntil time.Time
+}
+
+// change replaces a key's value by what edit makes of it. An empty value stands
+// for a missing key.
+func (s *casStore[V]) change(ctx context.Context, key string, edit func(held []byte) ([]byte, error)) error {
+	l := &s.lanes[crc32.ChecksumIEEE([]byte(key))%laneCount]
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if rest := time.Until(l.restUntil); rest > 0 {
+		if err := chance.Sleep(ctx, rest); err != nil {
+			return err
+		}
+	}
+	// What was last written is only a guess. A write checks it; no other answer may rest on it.
+	if l.key == key && l.wary == 0 {
+		if value, err := edit(l.item.Value); err == nil && !bytes.Equal(value, l.item.Value) {
+			if err := l.write(ctx, s.KV, key, l.item, value); !errors.Is(err, ErrLost) {
+				return err
+			}
+		}
+	}
+	for race := range maxRaces {
+		item, err := s.Read(ctx, key)
+		if err != nil {
+			return err
+		}
+		if l.key == key && !bytes.Equal(item.Value, l.item.Value) {
+			l.wary = waryWins
+		}
+		value, err := edit(item.Value)
+		if err != nil || bytes.Equal(value, item.Value) {
+			return err
+		}
+		if err := l.write(ctx, s.KV, key, item, value); !errors.Is(err, ErrLost) {
+			return err
+		}
+		doublings := race
+		if race >= patience {
+			doublings = 0
+		}
+		if err := chance.Backoff(ctx, doublings); err != nil {
+			return err
+		}
+	}
+	return fault.Unavailable.New("too many nodes are writing %q in %s at once: try again, or use order: trend", key, s)
+}
+
+// write makes one attempt, and learns from its outcome.
+func (l *lane[V]) write(ctx context.Context, kv KV[V], key string, old Item[V], value []byte) error {
+	l.key = ""
+	start := time.Now()
+	version, err := kv.Write(ctx, key, old, value)
+	if errors.Is(err, ErrLost) {
+		l.wary = waryWins
+	}
+	if err != nil {
+		return err
+	}
+	if l.wary > 0 || chance.Below(yieldOdds) == 0 {
+		l.restUntil = time.Now().Add(chance.Below(min(2*time.Since(start), maxRest) + 1))
+	}
+	l.wary = max(l.wary-1, 0)
+	// Records can be large, and are seldom written twice in a row.
+	if strings.HasPrefix(key, Counters) {
+		l.key, l.item = key, Item[V]{value, version}
+	}
+	return nil
+}

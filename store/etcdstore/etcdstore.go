@@ -1,0 +1,200 @@
+// Package etcdstore keeps counters and records in etcd, under one prefix.
+//
+// Every write is a transaction that compares the key's revision, and adds to
+// etcd's history: run the server with automatic compaction.
+package etcdstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/status"
+
+	"github.com/idmint/idmint/internal/cas"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/store"
+)
+
+// A page of a list costs etcd a walk over all the keys that follow, so pages
+// grow for as long as their values are small.
+const (
+	smallPage = 16
+	largePage = 4096
+	pageBytes = 1 << 20
+)
+
+// kv versions a key by the revision of its last change, which is 0 for a missing one.
+type kv struct {
+	client *clientv3.Client
+	prefix string // ends in a slash
+	name   string
+	owned  bool
+}
+
+// Open connects to etcd://[USER:PASS@]HOST:PORT,HOST:PORT/PREFIX. The parameter
+// tls=true turns TLS on, as do tls_ca, tls_cert and tls_key, which name PEM files.
+// The context limits only the wait for the first answer.
+func Open(ctx context.Context, url string) (store.Store, error) {
+	address, err := cas.Parse(url, "etcd", 2379)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	k := &kv{prefix: address.Root + "/", name: address.String(), owned: true}
+	if k.client, err = connect(ctx, address); err != nil {
+		return nil, k.explain(err)
+	}
+	st, err := k.verified(ctx)
+	if err != nil {
+		_ = k.Close()
+	}
+	return st, err
+}
+
+// New returns the store under a prefix such as "/idmint", the same one that Open
+// finds at that path. Closing it leaves the client open.
+func New(ctx context.Context, client *clientv3.Client, prefix string) (store.Store, error) {
+	root, err := cas.Root(prefix)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	k := &kv{client: client, prefix: root + "/", name: "etcd:" + root}
+	return k.verified(ctx)
+}
+
+func connect(ctx context.Context, address cas.Address) (*clientv3.Client, error) {
+	// The client logs in under the context that it keeps for life, so ctx may end
+	// that one only until it is made.
+	life, end := context.WithCancelCause(context.Background())
+	defer context.AfterFunc(ctx, func() { end(ctx.Err()) })()
+	redial := backoff.DefaultConfig
+	redial.BaseDelay, redial.MaxDelay = 100*time.Millisecond, time.Second
+	return clientv3.New(clientv3.Config{
+		Context:              life,
+		Endpoints:            address.Hosts,
+		Username:             address.User,
+		Password:             address.Password,
+		TLS:                  address.TLS,
+		Logger:               zap.NewNop(),
+		DialKeepAliveTime:    2 * store.Timeout,
+		DialKeepAliveTimeout: store.Timeout,
+		DialOptions: []grpc.DialOption{
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: store.Timeout}),
+			grpc.WithChainUnaryInterceptor(keepCause),
+		},
+	})
+}
+
+// keepCause keeps gRPC's account of why a call ran out of time, such as a refused
+// connection or a bad certificate. The client would drop it.
+func keepCause(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	err := invoke(ctx, method, req, reply, cc, opts...)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w (%s)", context.Cause(ctx), status.Convert(err).Message())
+	}
+	return err
+}
+
+func (k *kv) verified(ctx context.Context) (store.Store, error) {
+	if _, err := k.Read(ctx, cas.Records); err != nil {
+		return nil, err
+	}
+	return cas.New(k), nil
+}
+
+// Read and the other calls require a leader, so that a member that is cut off
+// refuses at once and the next one is tried.
+func (k *kv) Read(ctx context.Context, key string) (cas.Item[int64], error) {
+	reply, err := k.client.Get(clientv3.WithRequireLeader(ctx), k.prefix+key)
+	if err != nil || len(reply.Kvs) == 0 {
+		return cas.Item[int64]{}, k.explain(err)
+	}
+	return cas.Item[int64]{Value: reply.Kvs[0].Value, Version: reply.Kvs[0].ModRevision}, nil
+}
+
+func (k *kv) Write(ctx context.Context, key string, old cas.Item[int64], value []byte) (int64, error) {
+	key = k.prefix + key
+	op := clientv3.OpPut(key, string(value))
+	if len(value) == 0 {
+		op = clientv3.OpDelete(key)
+	}
+	unchanged := clientv3.Compare(clientv3.ModRevision(key), "=", old.Version)
+	reply, err := k.client.Txn(clientv3.WithRequireLeader(ctx)).If(unchanged).Then(op).Commit()
+	switch {
+	case errors.Is(err, rpctypes.ErrNoLeader), err == nil && !reply.Succeeded:
+		return 0, cas.ErrLost // a member with no leader refuses before it proposes
+	case err != nil:
+		return 0, k.explain(err)
+	}
+	return reply.Header.Revision, nil
+}
+
+func (k *kv) List(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		from, end := k.prefix+max(prefix, after+"\x00"), clientv3.GetPrefixRangeEnd(k.prefix+prefix)
+		for limit := smallPage; from < end; {
+			pageCtx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), store.Timeout)
+			page, err := k.client.Get(pageCtx, from, clientv3.WithRange(end), clientv3.WithLimit(int64(limit)))
+			cancel()
+			if err != nil {
+				yield(store.Record{}, k.explain(err))
+				return
+			}
+			largest := 1
+			for _, entry := range page.Kvs {
+				key := string(entry.Key)
+				from, largest = key+"\x00", max(largest, len(entry.Value))
+				if !yield(store.Record{Key: strings.TrimPrefix(key, k.prefix), Value: entry.Value}, nil) {
+					return
+				}
+			}
+			if !page.More {
+				return
+			}
+			limit = max(smallPage, min(4*limit, pageBytes/largest, largePage))
+		}
+	}
+}
+
+func (k *kv) String() string { return k.name }
+
+func (k *kv) Close() error {
+	if !k.owned {
+		return nil
+	}
+	return k.client.Close()
+}
+
+// explain adds the store's name and the mend to an error.
+func (k *kv) explain(err error) error {
+	var advice string
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, rpctypes.ErrAuthFailed):
+		advice = "refused the user or the password (%w): correct them in the URL"
+	case errors.Is(err, rpctypes.ErrUserEmpty):
+		advice = "needs a user and a password (%w): add USER:PASS@ to the URL"
+	case errors.Is(err, rpctypes.ErrPermissionDenied):
+		advice = "is read-only or closed to this user (%w): grant the user readwrite on the prefix"
+	case errors.Is(err, rpctypes.ErrNoSpace):
+		advice = "is out of space (%w): run etcdctl compact, defrag and alarm disarm, and set --auto-compaction-retention"
+	case errors.Is(err, rpctypes.ErrNoLeader):
+		advice = "has lost its quorum and takes no writes (%w): bring back a majority of its members"
+	default:
+		advice = "failed (%w): check that it is running, and the URL's hosts and TLS parameters"
+	}
+	return fault.Unavailable.New("%s "+advice, k.name, err)
+}

@@ -1,0 +1,106 @@
+package zkstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"path"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/idmint/idmint/internal/cas"
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+)
+
+// lastVersion is the number at which a node is made anew, long before it would
+// wrap to -1, which matches any version. Tests lower it.
+var lastVersion int32 = 1 << 30
+
+// A version is ZooKeeper's number, which starts again when a node is made anew,
+// and a random name for that life of the node. The node holds "LIFE VALUE" and
+// has one child, named LIFE, which every write requires to exist.
+type version struct {
+	life   string
+	number int32
+}
+
+func (k *kv) Read(ctx context.Context, key string) (cas.Item[version], error) {
+	var item cas.Item[version]
+	err := k.call(ctx, repeatable, func() (err error) {
+		// A server answers from its own copy, which sync brings up to date.
+		if _, err = k.conn.Sync(k.root); err == nil {
+			item, err = k.get(key)
+		}
+		return err
+	})
+	if err != nil {
+		return cas.Item[version]{}, err
+	}
+	return item, nil
+}
+
+func (k *kv) get(key string) (cas.Item[version], error) {
+	data, stat, err := k.conn.Get(k.node(key))
+	if err != nil {
+		return cas.Item[version]{}, ignore(err, zk.ErrNoNode)
+	}
+	life, value, _ := bytes.Cut(data, []byte(" "))
+	if len(life) == 0 || len(value) == 0 || stat.NumChildren != 1 || stat.Version < 0 {
+		return cas.Item[version]{}, fault.Unsafe.New("the node %s in %s is damaged: restore it and its child from a backup", k.node(key), k)
+	}
+	return cas.Item[version]{Value: value, Version: version{string(life), stat.Version}}, nil
+}
+
+func (k *kv) Write(ctx context.Context, key string, old cas.Item[version], value []byte) (version, error) {
+	node, was := k.node(key), old.Version
+	next := version{was.life, was.number + 1}
+	data := func() []byte { return append([]byte(next.life+" "), value...) }
+	var ops []any
+	if was.life != "" && len(value) > 0 && was.number < lastVersion {
+		ops = append(ops,
+			&zk.CheckVersionRequest{Path: node + "/" + was.life, Version: -1},
+			&zk.SetDataRequest{Path: node, Data: data(), Version: was.number})
+	} else {
+		if was.life != "" {
+			ops = append(ops,
+				&zk.DeleteRequest{Path: node + "/" + was.life, Version: -1},
+				&zk.DeleteRequest{Path: node, Version: was.number})
+		}
+		if next = (version{}); len(value) > 0 {
+			next.life = chance.Token(8)
+			ops = append(ops,
+				&zk.CreateRequest{Path: node, Data: data(), Acl: k.acl},
+				&zk.CreateRequest{Path: node + "/" + next.life, Acl: k.acl})
+		}
+	}
+	return next, k.call(ctx, unsent, func() (err error) {
+		if was.life == "" {
+			err = k.makeFolder(path.Dir(node))
+		}
+		if err == nil {
+			_, err = k.conn.Multi(ops...)
+		}
+		if errors.Is(err, zk.ErrBadVersion) || errors.Is(err, zk.ErrNoNode) || errors.Is(err, zk.ErrNodeExists) {
+			return cas.ErrLost
+		}
+		return err
+	})
+}
+
+// makeFolder creates a node and its ancestors. Below the root they are
+// containers, which the server deletes once they are empty.
+func (k *kv) makeFolder(node string) error {
+	if found, _, err := k.conn.Exists(node); err != nil || found {
+		return err
+	}
+	err := k.makeFolder(path.Dir(node))
+	switch {
+	case err != nil:
+	case len(node) > len(k.root):
+		_, err = k.conn.CreateContainer(node, nil, zk.FlagContainer, k.acl)
+	default:
+		_, err = k.conn.Create(node, nil, zk.FlagPersistent, k.acl)
+	}
+	return ignore(err, zk.ErrNodeExists)
+}
