@@ -1,0 +1,98 @@
+package testserver
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// Proxy stands between a server and its clients, and can lose a reply.
+type Proxy struct {
+	// URL is the server's, with the proxy's address.
+	URL string
+
+	marker atomic.Pointer[[]byte]
+	cuts   atomic.Int64
+}
+
+// NewProxy starts a proxy for the one server in a URL.
+func NewProxy(tb testing.TB, serverURL string) *Proxy {
+	tb.Helper()
+	u, err := url.Parse(serverURL)
+	must(tb, err)
+	address, _ := Address(tb)
+	listener, err := net.Listen("tcp", address)
+	must(tb, err)
+	target := u.Host
+	u.Host = address
+	p := &Proxy{URL: u.String()}
+
+	life, end := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			running.Go(func() { p.relay(life, client, target) })
+		}
+	})
+	tb.Cleanup(func() {
+		listener.Close()
+		end()
+		running.Wait()
+	})
+	return p
+}
+
+// Cut passes on the next request that holds marker, and closes its connection
+// when the server answers, so that the client never learns the outcome.
+func (p *Proxy) Cut(marker string) { p.marker.Store(new([]byte(marker))) }
+
+// Cuts returns how many replies have been lost.
+func (p *Proxy) Cuts() int64 { return p.cuts.Load() }
+
+func (p *Proxy) relay(life context.Context, client net.Conn, target string) {
+	defer client.Close()
+	server, err := new(net.Dialer).DialContext(life, "tcp", target)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	defer context.AfterFunc(life, func() { server.Close() })()
+
+	var doomed atomic.Bool
+	go func() {
+		defer server.Close()
+		pump(server, client, func(request []byte) bool {
+			if m := p.marker.Load(); m != nil && bytes.Contains(request, *m) && p.marker.CompareAndSwap(m, nil) {
+				doomed.Store(true)
+			}
+			return true
+		})
+	}()
+	pump(client, server, func([]byte) bool { return !doomed.Load() })
+	if doomed.Load() {
+		p.cuts.Add(1)
+	}
+}
+
+// pump copies until either side fails or pass refuses what was read.
+func pump(to io.Writer, from io.Reader, pass func([]byte) bool) {
+	buf := make([]byte, 16<<10)
+	for {
+		n, err := from.Read(buf)
+		if err != nil || !pass(buf[:n]) {
+			return
+		}
+		if _, err := to.Write(buf[:n]); err != nil {
+			return
+		}
+	}
+}
