@@ -1,0 +1,191 @@
+package resp
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/metrics"
+)
+
+const (
+	// maxBatch is how many IDs a connection's requests may wait for together. A
+	// request for more is large.
+	maxBatch = 1024
+	// maxLarge is how many large requests a server holds in memory at once.
+	maxLarge = 8
+)
+
+// target is a sequence, in one scope, that the client may issue from.
+type target struct {
+	name, scope string
+	seq         *idmint.Sequence
+	series      *metrics.Series
+	numeric     bool
+
+	// The rest belongs to the batch under way.
+	wanted  int
+	ids     []idmint.ID // drawn and not yet in a reply, for a numeric kind
+	texts   []string    // or for a text kind
+	err     error
+	tooMany int // a count that is known to fail with err
+}
+
+// form is how a reply shows its IDs.
+type form uint8
+
+const (
+	asLast  form = iota // an integer: the last of consecutive IDs
+	asBulk              // one string
+	asArray             // an array of strings
+)
+
+// request is a command that waits for IDs.
+type request struct {
+	target *target
+	count  int
+	form   form
+	at     int // where in the replies its own belongs
+}
+
+// batch is the requests of a connection that wait for IDs. They are settled before
+// replies are sent, and before any command that could tell that they were not.
+type batch struct {
+	targets map[targetKey]*target
+	last    *target
+
+	requests []request
+	wanting  []*target // in the order of their first request
+	total    int
+
+	// Memory that each batch uses again.
+	ids   []idmint.ID
+	texts []string
+	later []byte
+}
+
+// request leaves a place in the replies for count IDs.
+func (c *conn) request(t *target, count int, f form) error {
+	if c.total+count > maxBatch {
+		if c.flush(); c.done {
+			return nil
+		}
+	}
+	if count > maxBatch {
+		if err := c.ask(c.srv.admitLarge); err != nil {
+			return err
+		}
+		defer func() {
+			c.flush()
+			<-c.srv.large
+		}()
+	}
+	if t.wanted == 0 {
+		c.wanting = append(c.wanting, t)
+	}
+	t.wanted += count
+	c.total += count
+	c.requests = append(c.requests, request{t, count, f, len(c.out)})
+	return nil
+}
+
+func (s *Server) admitLarge(ctx context.Context) error {
+	select {
+	case s.large <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return fault.Unavailable.New("the server is busy with other large requests: try again, or ask for at most %d IDs", maxBatch)
+	}
+}
+
+// settle draws the IDs of the waiting requests, with one call for each target, and
+// puts their replies in place.
+func (c *conn) settle() {
+	if len(c.requests) == 0 {
+		return
+	}
+	for _, t := range c.wanting {
+		c.fill(t, t.wanted)
+	}
+	from := c.requests[0].at
+	c.later, c.out = append(c.later[:0], c.out[from:]...), c.out[:from]
+	later := c.later
+	for _, r := range c.requests {
+		c.out, later, from = append(c.out, later[:r.at-from]...), later[r.at-from:], r.at
+		c.answer(r)
+	}
+	c.out = append(c.out, later...)
+
+	for _, t := range c.wanting {
+		t.wanted, t.ids, t.texts, t.err, t.tooMany = 0, nil, nil, nil, 0
+	}
+	if c.total > maxBatch {
+		c.ids, c.texts = nil, nil
+	}
+	clear(c.texts)
+	c.requests, c.wanting, c.total, c.ids, c.texts = c.requests[:0], c.wanting[:0], 0, c.ids[:0], c.texts[:0]
+}
+
+// fill draws count IDs for t, or sets its error.
+func (c *conn) fill(t *target, count int) {
+	if t.numeric {
+		t.ids = extend(&c.ids, count)
+	} else {
+		t.texts = extend(&c.texts, count)
+	}
+	start := c.now
+	local := c.outage.err == nil || t.seq.Spec().Order != idmint.Strict
+	err := c.try(local, func(ctx context.Context) error {
+		if t.numeric {
+			return t.seq.Fill(ctx, t.ids)
+		}
+		return t.seq.FillStrings(ctx, t.texts)
+	})
+	if err != nil {
+		t.ids, t.texts, t.err, t.tooMany = nil, nil, err, count
+		return
+	}
+	t.series.Observe(count, c.now.Sub(start))
+}
+
+// extend lengthens a slice by n, and returns the new part.
+func extend[T idmint.ID | string](s *[]T, n int) []T {
+	old := len(*s)
+	*s = slices.Grow(*s, n)[:old+n]
+	return (*s)[old:]
+}
+
+// answer adds the reply to a request, from what its target drew.
+func (c *conn) answer(r request) {
+	t := r.target
+	// What is too little for all the requests may be enough for some.
+	if t.err != nil && r.count < t.tooMany && errors.Is(t.err, idmint.ErrExhausted) {
+		c.fill(t, r.count)
+	}
+	if len(t.ids)+len(t.texts) == 0 {
+		c.fail(t.err)
+		return
+	}
+	if r.form == asArray {
+		c.array(r.count)
+	}
+	if !t.numeric {
+		c.bulks(t.texts[:r.count]...)
+		t.texts = t.texts[r.count:]
+		return
+	}
+	ids := t.ids[:r.count]
+	t.ids = t.ids[r.count:]
+	switch last := ids[r.count-1]; {
+	case r.form != asLast:
+		for _, id := range ids {
+			c.decimal(int64(id))
+		}
+	case last-ids[0] != idmint.ID(r.count-1): // as when the order was updated meanwhile
+		c.fail(fault.Unavailable.New("sequence %q gave IDs that are not consecutive: try again, or use NEXT with a count", t.name))
+	default:
+		c.integer(int64(last))
+	}
+}

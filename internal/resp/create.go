@@ -1,0 +1,125 @@
+package resp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/auth"
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
+)
+
+// recountAfter is how old a census may be before a creation starts another.
+const recountAfter = time.Minute
+
+func (s *Server) autoCreates(name string) bool {
+	return slices.ContainsFunc(s.cfg.AutoCreate, func(pattern string) bool { return auth.Match(pattern, name) })
+}
+
+// create makes an unknown name a strict counter at a position, if the server's
+// patterns allow that. If another client defines the name first, in any shape,
+// create returns that sequence and made is false.
+func (c *conn) create(name string, position int64) (seq *idmint.Sequence, made bool, err error) {
+	s := c.srv
+	if !s.autoCreates(name) {
+		return nil, false, fault.NotFound.In("name", "there is no sequence %q: check the name, or create it with idmint define or the server's --auto-create", name)
+	}
+	// With the position in the definition, nobody sees the counter before it has
+	// it. Define does not say who won a race, so the description tells.
+	spec := idmint.Spec{Kind: idmint.Counter, Start: new(position + 1), Description: "Created by Redis request " + chance.Token(6)}
+	err = c.ask(func(ctx context.Context) error {
+		if err := s.claimRoom(ctx); err != nil {
+			return err
+		}
+		if seq, err = s.cfg.Mint.Define(ctx, name, spec); errors.Is(err, idmint.ErrConflict) {
+			seq, err = s.cfg.Mint.Sequence(ctx, name)
+		}
+		made = err == nil && seq.Spec().Description == spec.Description
+		s.census.release(made)
+		return err
+	})
+	if made {
+		s.cfg.Log.Info("created a counter", "sequence", name, "start", *spec.Start, "protocol", protocol)
+	}
+	return seq, made, err
+}
+
+// census counts the sequences whose names match the server's patterns. It lists
+// them at the first creation and then at most once a minute, so servers together
+// can pass the limit only by what they create between two lists.
+type census struct {
+	mu       sync.Mutex
+	count    int
+	pending  int       // creations under way
+	made     int       // since the last list began
+	at       time.Time // when the last good list ended
+	err      error     // of the last list
+	counting chan struct{}
+}
+
+// claimRoom lets one creation begin, which must end with release.
+func (s *Server) claimRoom(ctx context.Context) error {
+	n := &s.census
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.counting == nil && time.Since(n.at) > recountAfter {
+		n.counting, n.made = make(chan struct{}), 0
+		go s.recount()
+	}
+	if counting := n.counting; n.at.IsZero() {
+		n.mu.Unlock()
+		select {
+		case <-counting:
+		case <-ctx.Done():
+		}
+		n.mu.Lock()
+	}
+	switch {
+	case n.at.IsZero():
+		return fault.Unavailable.New("the sequences in %s could not be counted yet: try again: %w", s.cfg.Store, errors.Join(n.err, ctx.Err()))
+	case n.count+n.pending >= s.limits.created:
+		return fault.Exhausted.New("--auto-create has reached its limit of %d sequences: use idmint define, or one sequence with a reset in place of a name for each day", s.limits.created)
+	}
+	n.pending++
+	return nil
+}
+
+func (n *census) release(made bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.pending--; made {
+		n.count++
+		n.made++
+	}
+}
+
+func (s *Server) recount() {
+	listed, err := s.countCreated()
+	n := &s.census
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.err = err; err == nil {
+		// A sequence made meanwhile may be counted twice until the next list.
+		n.count, n.at = listed+n.made, time.Now()
+	}
+	close(n.counting)
+	n.counting = nil
+}
+
+func (s *Server) countCreated() (count int, _ error) {
+	for r, err := range s.cfg.Store.Records(s.life, keys.Definitions, "") {
+		if err != nil {
+			return 0, err
+		}
+		if s.autoCreates(strings.TrimPrefix(r.Key, keys.Definitions)) {
+			count++
+		}
+	}
+	return count, nil
+}
