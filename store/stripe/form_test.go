@@ -26,9 +26,11 @@ import (
 func everyCrash(t *testing.T, f func(t *testing.T, crash transfertest.Hook) (finished bool)) {
 	n := 0
 	for finished := false; !finished; n++ {
-		if !t.Run(fmt.Sprint(n, "writes"), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { finished = f(t, transfertest.Crash(n)) })
-		}) {
+		ran := false
+		t.Run(fmt.Sprint(n, "writes"), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { ran, finished = true, f(t, transfertest.Crash(n)) })
+		})
+		if !ran || t.Failed() {
 			return
 		}
 	}
@@ -208,6 +210,7 @@ func TestDoubledCommands(t *testing.T) {
 	}{
 		{"forming twice", 0, true, []int{0, 1, 2}, []int{0, 1, 2}},
 		{"forming in two orders", 0, false, []int{0, 1, 2}, []int{2, 1, 0}},
+		{"forming a pair in two orders", 0, false, []int{0, 1}, []int{1, 0}},
 		{"forming with different stores", 0, true, []int{0, 1}, []int{2, 0, 3}},
 		{"growing in two orders", 2, true, []int{0, 1, 2, 3}, []int{3, 2, 1, 0}},
 		{"growing with different stores", 2, true, []int{0, 1, 2}, []int{1, 0, 3}},
