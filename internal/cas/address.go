@@ -3,15 +3,13 @@ package cas
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
-	"net"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/store"
 )
@@ -31,7 +29,6 @@ func (a Address) String() string { return a.scheme + "://" + strings.Join(a.Host
 var (
 	// urlParts cuts out the list of hosts, which net/url does not take.
 	urlParts = regexp.MustCompile(`^([^/]*://(?:[^/?#]*@)?)([^/?#]*)([^#]*)$`)
-	hostPort = regexp.MustCompile(`^(?:([\w.-]+)|\[([[:xdigit:]:.]+)\])(?::(\d+))?$`)
 	// rootPath allows no @, with which the tables start: so a root inside another
 	// shares nothing with it.
 	rootPath = regexp.MustCompile(`^(/[\w-][\w.-]*)+$`)
@@ -55,16 +52,8 @@ func Parse(raw, scheme string, defaultPort int) (Address, error) {
 	if a.Password, _ = u.User.Password(); u.User != nil && (a.User == "" || a.Password == "") {
 		return malformed("has only one of a user and a password")
 	}
-	for host := range strings.SplitSeq(parts[2], ",") {
-		m := hostPort.FindStringSubmatch(strings.TrimSpace(host))
-		if m == nil {
-			return malformed("has a missing or malformed host")
-		}
-		port := cmp.Or(m[3], strconv.Itoa(defaultPort))
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return malformed("has a port outside 1 to 65535")
-		}
-		a.Hosts = append(a.Hosts, net.JoinHostPort(m[1]+m[2], port))
+	if a.Hosts, err = endpoint.Hosts(parts[2], strconv.Itoa(defaultPort)); err != nil {
+		return malformed(err.Error())
 	}
 	if a.Root, err = Root(u.Path); err != nil {
 		return Address{}, err
@@ -89,7 +78,7 @@ func Root(path string) (string, error) {
 
 func parseTLS(query url.Values) (*tls.Config, error) {
 	for name, values := range query {
-		if !slices.Contains([]string{"tls", "tls_ca", "tls_cert", "tls_key"}, name) || len(values) > 1 || values[0] == "" {
+		if name != "tls" && !slices.Contains(endpoint.TLSFiles, name) || len(values) > 1 || values[0] == "" {
 			return nil, fault.Invalid.In("store", "the URL has an unknown, repeated or empty parameter: use tls, tls_ca, tls_cert and tls_key, each at most once")
 		}
 	}
@@ -102,22 +91,9 @@ func parseTLS(query url.Values) (*tls.Config, error) {
 	case !on:
 		return nil, nil
 	}
-	config := &tls.Config{}
-	if query.Has("tls_ca") {
-		pem, err := os.ReadFile(query.Get("tls_ca"))
-		if err != nil {
-			return nil, fault.Invalid.In("store", "cannot read tls_ca (%w): name a PEM file of certificates", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.Invalid.In("store", "tls_ca holds no certificate: name a PEM file of certificates")
-		}
-	}
-	if query.Has("tls_cert") || query.Has("tls_key") {
-		pair, err := tls.LoadX509KeyPair(query.Get("tls_cert"), query.Get("tls_key"))
-		if err != nil {
-			return nil, fault.Invalid.In("store", "cannot load the client certificate (%w): name its PEM files in tls_cert and tls_key", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
+	config, err := endpoint.TLS(query)
+	if err != nil {
+		return nil, fault.Invalid.In("store", "%w", err)
 	}
 	return config, nil
 }

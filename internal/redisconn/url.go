@@ -2,27 +2,22 @@ package redisconn
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/internal/endpoint"
 )
 
 // The URL is split here because net/url knows no lists of hosts.
-var (
-	urlParts  = regexp.MustCompile(`^(?i:(rediss?)(\+sentinel|\+cluster)?)://(?:([^/?]*)@)?([^/?]*)/?([^?]*)\??(.*)$`)
-	hostParts = regexp.MustCompile(`^(?:([\pL\pN_.-]+)|\[([0-9A-Fa-f:.]+)\])(?::(\d{1,5}))?$`)
-)
+var urlParts = regexp.MustCompile(`^(?i:(rediss?)(\+sentinel|\+cluster)?)://(?:([^/?]*)@)?([^/?]*)/?([^?]*)\??(.*)$`)
 
 const escapeHint = "percent-encode any / ? % or & in a password"
 
@@ -57,8 +52,8 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 			return nil, "", errors.New("it names no master: write redis+sentinel://HOST:PORT,HOST:PORT/MASTER")
 		}
 	}
-	if o.Addrs, err = addresses(hosts, port); err != nil {
-		return nil, "", err
+	if o.Addrs, err = endpoint.Hosts(hosts, port); err != nil {
+		return nil, "", fmt.Errorf("it %w: write HOST or HOST:PORT, and %s", err, escapeHint)
 	}
 	if mode == "" && len(o.Addrs) > 1 {
 		return nil, "", errors.New("it has several hosts: give one, or use redis+sentinel:// or redis+cluster://")
@@ -70,8 +65,8 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 		return nil, "", errors.New("a Cluster has only database 0: leave the database out")
 	}
 	if scheme == "rediss" {
-		known = append(known, "tls_ca", "tls_cert", "tls_key")
-		if o.TLSConfig, err = tlsConfig(query); err != nil {
+		known = append(known, endpoint.TLSFiles...)
+		if o.TLSConfig, err = endpoint.TLS(query); err != nil {
 			return nil, "", err
 		}
 	}
@@ -89,44 +84,4 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 		name += "/" + strconv.Itoa(o.DB)
 	}
 	return o, name, nil
-}
-
-func addresses(hosts, defaultPort string) (list []string, err error) {
-	bad := errors.New("a host is not HOST or HOST:PORT: check it, and " + escapeHint)
-	for host := range strings.SplitSeq(hosts, ",") {
-		m := hostParts.FindStringSubmatch(strings.TrimSpace(host))
-		if m == nil {
-			return nil, bad
-		}
-		port := cmp.Or(m[3], defaultPort)
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return nil, bad
-		}
-		list = append(list, net.JoinHostPort(m[1]+m[2], port))
-	}
-	return list, nil
-}
-
-// tlsConfig leaves the server's name out, so that each is checked against the
-// address dialled.
-func tlsConfig(query url.Values) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if file := query.Get("tls_ca"); file != "" {
-		pem, err := os.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("its tls_ca cannot be read: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("its tls_ca holds no certificate: give a PEM file")
-		}
-	}
-	if query.Has("tls_cert") || query.Has("tls_key") {
-		pair, err := tls.LoadX509KeyPair(query.Get("tls_cert"), query.Get("tls_key"))
-		if err != nil {
-			return nil, fmt.Errorf("its tls_cert and tls_key must be a pair of PEM files: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

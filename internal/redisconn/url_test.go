@@ -45,9 +45,9 @@ func TestBadURL(t *testing.T) {
 		"redis+cluster://a/1":             "only database 0",
 		"redis+sentinel://a":              "no master",
 		"redis://a?tls_ca=ca.pem":         "option",
-		"rediss://a?tls_ca=missing.pem":   "tls_ca cannot be read",
+		"rediss://a?tls_ca=missing.pem":   "cannot read tls_ca",
 		"rediss://a?tls_ca=url_test.go":   "no certificate",
-		"rediss://a?tls_cert=url_test.go": "pair",
+		"rediss://a?tls_cert=url_test.go": "name both",
 	} {
 		_, err := Open("store", url, time.Second)
 		if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -3,16 +3,15 @@ package mysqlstore
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/sqlstore"
 	"github.com/idmint/idmint/store"
@@ -68,32 +67,18 @@ func unknown(parameter string) error {
 // takeTLS removes the parameters that name files, and returns the settings that
 // they give, or nil if there are none.
 func takeTLS(query url.Values) (*tls.Config, error) {
-	ca, cert, key := query.Get("tls_ca"), query.Get("tls_cert"), query.Get("tls_key")
-	if ca+cert+key == "" {
+	if !slices.ContainsFunc(endpoint.TLSFiles, query.Has) {
 		return nil, nil
 	}
 	if query.Has("tls") && !strings.EqualFold(query.Get("tls"), "true") {
 		return nil, invalid("tls_ca, tls_cert and tls_key always verify the server: remove the parameter tls")
 	}
-	for _, name := range []string{"tls_ca", "tls_cert", "tls_key"} {
+	cfg, err := endpoint.TLS(query)
+	if err != nil {
+		return nil, invalid("%w", err)
+	}
+	for _, name := range endpoint.TLSFiles {
 		query.Del(name)
-	}
-	cfg := &tls.Config{}
-	if ca != "" {
-		pem, err := os.ReadFile(ca)
-		if err != nil {
-			return nil, invalid("cannot read tls_ca: name a PEM file of certificates (%w)", err)
-		}
-		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, invalid("tls_ca holds no certificate: name a PEM file of certificates")
-		}
-	}
-	if cert+key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
-		if err != nil {
-			return nil, invalid("cannot load tls_cert and tls_key: name both, as PEM files (%w)", err)
-		}
-		cfg.Certificates = []tls.Certificate{pair}
 	}
 	return cfg, nil
 }
