@@ -1,0 +1,62 @@
+// Forms whose errors appear beside the field at fault.
+
+import { el, fill } from "./dom.js";
+import { sentence } from "./format.js";
+
+/** A labelled input, or with options ([value, text] pairs) a menu. Other settings are attributes. */
+export function field(name, label, { hint, options, suggestions, ...attributes } = {}) {
+  const common = { id: name, name, "aria-describedby": `${name}-error ${name}-hint`, ...attributes };
+  const control = options
+    ? el("select", common, options.map(([value, text]) => el("option", { value }, text)))
+    : el("input", { autocomplete: "off", autocapitalize: "off", spellcheck: "false", list: suggestions && `${name}-list`, ...common });
+  return el("div.field", { "data-field": name },
+    el("label", { for: name }, label),
+    control,
+    suggestions && el("datalist", { id: `${name}-list` }, suggestions.map((value) => el("option", { value }))),
+    el("p.error", { id: `${name}-error`, "aria-live": "polite" }),
+    el("p.hint", { id: `${name}-hint` }, hint));
+}
+
+/** A form that passes its values to submit, one call at a time, and shows what that throws. */
+export function form(selector, submit, ...children) {
+  const node = el(selector, { novalidate: true }, children, el("p.error.general", { role: "alert" }));
+  node.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (node.ariaBusy) return;
+    node.ariaBusy = "true";
+    clearErrors(node);
+    try {
+      await submit(values(node));
+    } catch (error) {
+      showError(node, error)?.focus();
+    } finally {
+      node.ariaBusy = null;
+    }
+  });
+  return node;
+}
+
+/** Returns the trimmed text of each field that is not disabled. */
+export function values(node) {
+  return Object.fromEntries([...new FormData(node)].map(([name, value]) => [name, value.trim()]));
+}
+
+/** Shows an error beside its field and returns that, or else shows it at the form's end. */
+export function showError(node, error) {
+  const control = [...node.elements].find((control) => control.name === error.field && !control.disabled);
+  const place = control ? control.parentNode.querySelector(".error") : node.querySelector(".general");
+  fill(place, sentence(error.message));
+  control?.setAttribute("aria-invalid", "true");
+  control?.closest("details")?.setAttribute("open", "");
+  return control;
+}
+
+/** Clears the errors in a form or a field, except those of the field named keep. */
+export function clearErrors(node, keep) {
+  for (const place of node.querySelectorAll(".error")) {
+    if (place.id !== `${keep}-error`) fill(place);
+  }
+  for (const control of node.querySelectorAll("[aria-invalid]")) {
+    if (control.name !== keep) control.removeAttribute("aria-invalid");
+  }
+}

@@ -1,0 +1,39 @@
+// What the form says about each kind and each field of a spec. The server does the checking.
+
+export const kinds = {
+  serial: "Text from a template, for invoices and order numbers.",
+  stamp: "A 64-bit number: the second in the high bits, a counter in the low.",
+  counter: "1, 2, 3 and so on, like an auto-increment column.",
+  snowflake: "A 64-bit number: a time, a worker and a sequence number.",
+  uuid7: "A UUID that sorts by time.",
+  uuid4: "A random UUID.",
+  uuid1: "A version 1 UUID, with a random node.",
+  ulid: "26 characters that sort by time.",
+};
+
+export const layouts = ["twitter", "discord", "instagram", "sonyflake", "js53"];
+
+const counted = ["stamp", "counter", "serial"];
+const dated = ["stamp", "serial"];
+const periods = ["never", "year", "month", "day", "hour", "minute", "second"];
+
+// A field marked rare is under "More settings". Settings beside kinds and rare go to form.js.
+export const fields = {
+  template: {
+    kinds: ["serial"], class: "mono", placeholder: "INV-{yyyy}-{seq:6}",
+    hint: "Text, with {seq:6} for the counter. Also {yyyyMMdd}, {HHmmss}, {scope}, {node:4}, {rand:4} and {check}.",
+  },
+  layout: { kinds: ["snowflake"], suggestions: layouts, placeholder: "time:41,datacenter:5,worker:5,sequence:12", hint: "A preset, or the fields from the high bits down." },
+  zone: { kinds: dated, suggestions: Intl.supportedValuesOf("timeZone"), placeholder: "UTC", hint: "Such as Asia/Shanghai or +08:00." },
+  reset: { kinds: dated, options: [["", "Default"], ...periods.map((unit) => [unit, unit === "never" ? "Never" : `Every ${unit}`])], hint: "When the counter starts again." },
+  start: { kinds: counted, inputmode: "numeric", placeholder: "1", hint: "The counter’s first value." },
+  order: { kinds: counted, options: [["", "Strict"], ["trend", "Trend"]], hint: "Trend is faster, and leaves gaps." },
+  epoch: { kinds: ["stamp", "snowflake"], placeholder: "2022-01-01", hint: "The zero of the time in an ID." },
+  tick: { kinds: ["snowflake"], placeholder: "1ms", hint: "The unit of that time." },
+  hide: { kinds: counted, rare: true, options: [["", "No"], ["true", "Yes"]], hint: "Shuffles the counter, so that IDs show no volume." },
+  step: { kinds: ["counter", "serial"], rare: true, inputmode: "numeric", placeholder: "1", hint: "The distance between values." },
+  max: { kinds: ["counter"], rare: true, inputmode: "numeric", placeholder: "9223372036854775807", hint: "The highest value." },
+  bits: { kinds: ["stamp"], rare: true, inputmode: "numeric", placeholder: "32", hint: "The counter’s width." },
+  runway: { kinds: counted, rare: true, placeholder: "10m", hint: "How long a node’s block should last in trend order." },
+  keep: { kinds: dated, rare: true, hint: "How long an old period’s counter is kept, such as 30d." },
+};

@@ -1,0 +1,37 @@
+// The page of the stores' health.
+
+import { api } from "./api.js";
+import { el, fill } from "./dom.js";
+import { capital, sentence } from "./format.js";
+import { latest, repeat } from "./tasks.js";
+import { badge, failure, table, title, warnings } from "./widgets.js";
+
+/** Sums up what is wrong, if anything is. */
+export function healthBadge({ ready, stores, warnings }) {
+  const down = stores.filter((store) => store.error).length;
+  if (down) return badge(`${down} down`, "bad");
+  if (!ready) return badge("Not ready", "bad");
+  return warnings && badge(warnings.length > 1 ? `${warnings.length} warnings` : "1 warning", "warn");
+}
+
+export async function storesPage({ signal }) {
+  const content = el("div", { id: "stores" });
+  const show = (health) => fill(content,
+    el("p.summary", health.ready ? badge("Ready", "good") : badge("Not ready", "bad"),
+      health.ready ? "This server can issue IDs." : "This server cannot issue IDs now."),
+    el("div.notices", warnings(health.warnings)),
+    el("div.card.flush.stores", table("Stores", ["Store", "Role", "State"], health.stores.map(row))),
+    health.version && el("p.muted.version", `idmint ${health.version}`));
+
+  show(await api.health());
+  repeat(latest(api.health, show, (error) => fill(content, failure(error))), signal);
+  return [el("div.heading", title("Stores")), content];
+}
+
+function row({ name, role, id, step, offset = 0, error }) {
+  return [
+    [el("code", name), id && el("span.description", `ID ${id}`)],
+    [capital(role), step && el("span.description", `Step ${step}, offset ${offset}`)],
+    error ? [badge("Down", "bad"), el("span.description", sentence(error))] : badge("Answering", "good"),
+  ];
+}

@@ -1,0 +1,52 @@
+// The card that shows how many IDs a sequence issued, as a chart and a table.
+
+import { api } from "./api.js";
+import { barChart } from "./chart.js";
+import { el, fill } from "./dom.js";
+import { capital, number } from "./format.js";
+import { label, periodsTo, spans, today, zeroFill } from "./periods.js";
+import { latest } from "./tasks.js";
+import { failure, table } from "./widgets.js";
+
+export function usageCard(name, zone, scope, signal) {
+  let by = "day";
+  let rows = [];
+
+  const total = el("p.muted", { id: "total" }, "Loading…");
+  const pointed = el("p.pointed", { "aria-hidden": "true" });
+  const problem = el("div");
+  const figures = el("div", { id: "figures" });
+  const chart = barChart(signal, (i) => fill(pointed, rows[i] && [`${rows[i].period}: `, el("strong", number(rows[i].issued))]));
+
+  const load = latest(async () => {
+    const date = today(zone);
+    const { periods } = await api.stats(name, { by, scope: scope(), from: periodsTo(date, by)[0] });
+    return zeroFill(periods ?? [], by, date);
+  }, show, (error) => {
+    fill(total);
+    fill(problem, failure(error, load));
+  });
+
+  function show(latestRows) {
+    rows = latestRows;
+    const sum = rows.reduce((sum, row) => sum + BigInt(row.issued), 0n);
+    const reserved = rows.some((row) => row.reserved !== undefined);
+    fill(problem);
+    fill(total, `${sum ? number(sum) : "None"} in the last ${spans[by]} ${by}s (${zone ?? "UTC"})`);
+    fill(figures, table(`IDs issued by ${by}`, [capital(by), "Issued", ...(reserved ? ["Reserved"] : [])],
+      rows.toReversed().map((row) => [row.period, number(row.issued), ...(reserved ? [number(row.reserved ?? 0)] : [])])));
+    chart.draw(rows.map((row) => label(row.period)), rows.map((row) => row.issued));
+  }
+
+  const choices = el("div.choices", { role: "radiogroup", "aria-label": "Count by" }, Object.keys(spans).map((unit) =>
+    el("label", { id: `by-${unit}` },
+      el("input.unseen", { type: "radio", name: "by", checked: unit === by, onchange: () => { by = unit; load(); } }),
+      capital(unit))));
+
+  load();
+  const node = el("section.card.usage",
+    el("div.heading", el("div", el("h2", "IDs issued"), total), choices),
+    problem, pointed, chart.node,
+    el("details", el("summary", "Show as a table"), figures));
+  return { node, load };
+}
