@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/specfile"
+)
+
+type applyCmd struct {
+	File   string `arg:"" placeholder:"FILE" help:"The file, or - for standard input."`
+	DryRun bool   `help:"Check the file and print what would be done, but change nothing."`
+}
+
+func (applyCmd) Help() string {
+	return `The whole file is checked, against the store too, before anything changes. Sequences that the file does not name are left alone. Its fields are those of define:
+
+  sequences:
+    order:   {kind: stamp, zone: Asia/Shanghai}
+    invoice: {kind: serial, template: "INV-{yyyy}-{seq:6}"}
+
+Examples:
+
+  idmint apply sequences.yaml --dry-run
+  idmint apply - < sequences.json`
+}
+
+// The actions that an entry can call for.
+const (
+	actionDefine = "define"
+	actionUpdate = "update"
+	actionNone   = "none"
+)
+
+// change is what one entry calls for.
+type change struct {
+	Name   string   `json:"name"`
+	Action string   `json:"action"`
+	Fields []string `json:"fields,omitempty"`
+
+	entry specfile.Entry
+}
+
+func (c *applyCmd) Run(ctx context.Context, a *app) error {
+	entries, err := await(ctx, 0, c.read)
+	if err != nil {
+		return err
+	}
+	b, err := a.backend(ctx)
+	if err != nil {
+		return err
+	}
+	changes, err := a.plan(ctx, b, entries)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.source(), err)
+	}
+	if !c.DryRun && len(changes) > 0 {
+		if b, err = a.writable(ctx, b); err != nil {
+			return err
+		}
+		if done, err := a.carryOut(ctx, b, changes); err != nil {
+			return fmt.Errorf("%s: stopped after %d of %d sequences, and applying it again is safe: %w", c.source(), done, len(changes), err)
+		}
+	}
+	return c.print(a, changes)
+}
+
+func (c *applyCmd) source() string {
+	if c.File == "-" {
+		return "standard input"
+	}
+	return c.File
+}
+
+func (c *applyCmd) read() (entries []specfile.Entry, err error) {
+	file := os.Stdin
+	if c.File != "-" {
+		if file, err = os.Open(c.File); err != nil {
+			return nil, fmt.Errorf("cannot read the file (%w): check its path", err)
+		}
+		defer file.Close()
+	}
+	if entries, err = specfile.Read(file); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.source(), err)
+	}
+	return entries, nil
+}
+
+// plan compares the entries with the store, and changes nothing.
+func (a *app) plan(ctx context.Context, b backend, entries []specfile.Entry) ([]change, error) {
+	checked := a.stderr.progress("sequences checked", int64(len(entries)))
+	defer checked.stop()
+	stage, err := a.stage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stage.Close()
+	changes := make([]change, len(entries))
+	for i, e := range entries {
+		c := &changes[i]
+		*c = change{Name: e.Name, Action: actionNone, entry: e}
+		seq, err := b.Sequence(ctx, e.Name)
+		if errors.Is(err, idmint.ErrNotFound) {
+			c.Action = actionDefine
+			_, err = stage.Define(ctx, e.Name, e.Spec)
+		} else if err == nil {
+			if c.Fields, err = differences(ctx, seq, e.Spec); len(c.Fields) > 0 {
+				c.Action = actionUpdate
+			}
+		}
+		if err != nil {
+			return nil, e.Blame(err)
+		}
+		checked.Add(1)
+	}
+	return changes, checkSnowflakes(ctx, b, changes)
+}
+
+// differences returns the fields that spec would update.
+func differences(ctx context.Context, seq sequence, spec idmint.Spec) ([]string, error) {
+	status, err := seq.Status(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case status.Retired:
+		return nil, errRetired(status.Name)
+	}
+	return status.Spec.Changes(spec)
+}
+
+// checkSnowflakes makes the one check that depends on the kind of store.
+func checkSnowflakes(ctx context.Context, b backend, changes []change) error {
+	i := slices.IndexFunc(changes, func(c change) bool { return c.Action == actionDefine && c.entry.Spec.Kind == idmint.Snowflake })
+	if i < 0 {
+		return nil
+	}
+	health, err := b.Health(ctx)
+	if slices.ContainsFunc(health.Stores, func(s idmint.StoreHealth) bool { return s.Step > 0 }) {
+		return changes[i].entry.Blame(fault.Invalid.In("kind", "a group of stores takes no snowflake: keep it in a single store"))
+	}
+	return err
+}
+
+// carryOut returns how many of the changes it made.
+func (a *app) carryOut(ctx context.Context, b backend, changes []change) (int, error) {
+	applied := a.stderr.progress("sequences applied", int64(len(changes)))
+	defer applied.stop()
+	for i, c := range changes {
+		var err error
+		switch c.Action {
+		case actionDefine:
+			_, err = b.Define(ctx, c.Name, c.entry.Spec)
+		case actionUpdate:
+			_, err = b.Update(ctx, c.Name, c.entry.Spec)
+		}
+		if err != nil {
+			return i, c.entry.Blame(err)
+		}
+		applied.Add(1)
+	}
+	return len(changes), nil
+}
+
+func (c *applyCmd) print(a *app, changes []change) error {
+	for _, ch := range changes {
+		if ch.Action == actionDefine {
+			preview, _ := idmint.Preview(ch.entry.Spec) // plan has checked it
+			for _, warning := range preview.Warnings {
+				a.warnf("sequence %q: %s", ch.Name, warning)
+			}
+		}
+	}
+	if a.JSON {
+		return a.out.json(struct {
+			DryRun  bool     `json:"dry_run"`
+			Changes []change `json:"changes"`
+		}{c.DryRun, changes})
+	}
+	verbs := map[string]string{actionDefine: "defined", actionUpdate: "updated", actionNone: "unchanged"}
+	if c.DryRun {
+		verbs[actionDefine], verbs[actionUpdate] = "would define", "would update"
+	}
+	for _, ch := range changes {
+		if ch.Action == actionNone {
+			a.out.linef("%s %s", verbs[ch.Action], ch.Name)
+		} else { // with the values as they were read, so that a dry run shows a misspelling
+			a.out.linef("%s %s: %s", verbs[ch.Action], ch.Name, spellFields(ch.entry.Spec, ch.Fields))
+		}
+	}
+	return nil
+}

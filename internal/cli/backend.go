@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"iter"
+
+	"github.com/idmint/idmint"
+)
+
+// backend is what the library and the client have in common.
+type backend interface {
+	Define(ctx context.Context, name string, spec idmint.Spec) (sequence, error)
+	Update(ctx context.Context, name string, spec idmint.Spec) (sequence, error)
+	Sequence(ctx context.Context, name string) (sequence, error)
+	Retire(ctx context.Context, name string) error
+	List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error]
+	Health(ctx context.Context) (idmint.Health, error)
+}
+
+// sequence is a sequence of either.
+type sequence interface {
+	operations
+	Scope(scope string) sequence
+	Once(key string) sequence
+}
+
+// operations are the methods that both spell alike.
+type operations interface {
+	Spec() idmint.Spec
+	Next(ctx context.Context) (idmint.ID, error)
+	NextString(ctx context.Context) (string, error)
+	Fill(ctx context.Context, ids []idmint.ID) error
+	FillStrings(ctx context.Context, ids []string) error
+	Status(ctx context.Context) (idmint.Status, error)
+	Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint.Stat, error)
+	Decode(ctx context.Context, id string) (idmint.Parts, error)
+	Raise(ctx context.Context, above int64) error
+	Skip(ctx context.Context, n int64) error
+}
+
+// concrete is *idmint.Sequence or *client.Sequence.
+type concrete[S any] interface {
+	operations
+	Scope(scope string) S
+	Once(key string) S
+}
+
+// source is *idmint.Mint or *client.Client.
+type source[S any] interface {
+	Define(ctx context.Context, name string, spec idmint.Spec) (S, error)
+	Update(ctx context.Context, name string, spec idmint.Spec) (S, error)
+	Sequence(ctx context.Context, name string) (S, error)
+	Retire(ctx context.Context, name string) error
+	List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error]
+}
+
+// adapter makes a backend of a source.
+type adapter[S concrete[S]] struct {
+	source[S]
+	health func(context.Context) (idmint.Health, error)
+}
+
+func adaptMint(m *idmint.Mint) backend {
+	return adapter[*idmint.Sequence]{m, func(ctx context.Context) (idmint.Health, error) { return m.Health(ctx), nil }}
+}
+
+func (a adapter[S]) Health(ctx context.Context) (idmint.Health, error) { return a.health(ctx) }
+
+func (a adapter[S]) Define(ctx context.Context, name string, spec idmint.Spec) (sequence, error) {
+	s, err := a.source.Define(ctx, name, spec)
+	return adapt(s), err
+}
+
+func (a adapter[S]) Update(ctx context.Context, name string, spec idmint.Spec) (sequence, error) {
+	s, err := a.source.Update(ctx, name, spec)
+	return adapt(s), err
+}
+
+func (a adapter[S]) Sequence(ctx context.Context, name string) (sequence, error) {
+	s, err := a.source.Sequence(ctx, name)
+	return adapt(s), err
+}
+
+type adapted[S concrete[S]] struct{ concrete[S] }
+
+func adapt[S concrete[S]](s S) sequence { return adapted[S]{s} }
+
+func (s adapted[S]) Scope(scope string) sequence { return adapt(s.concrete.Scope(scope)) }
+func (s adapted[S]) Once(key string) sequence    { return adapt(s.concrete.Once(key)) }
+
+// backend connects to the server or the store. It creates no file: one that is
+// missing holds no sequences.
+func (a *app) backend(ctx context.Context) (backend, error) {
+	remote, err := a.remote()
+	if err != nil {
+		return nil, err
+	}
+	if remote {
+		return a.dial(ctx)
+	}
+	if err := a.openNode(ctx, false); err != nil {
+		return nil, err
+	}
+	return adaptMint(a.node.mint), nil
+}
+
+// writable returns b, unless that stands in for a missing file: then it creates
+// the file. A command calls it once it knows that it has something to define.
+func (a *app) writable(ctx context.Context, b backend) (backend, error) {
+	if a.node == nil || !a.node.missing {
+		return b, nil
+	}
+	a.close()
+	if err := a.openNode(ctx, true); err != nil {
+		return nil, err
+	}
+	return adaptMint(a.node.mint), nil
+}
+
+// find connects, and returns the sequence with a name.
+func (a *app) find(ctx context.Context, name string) (backend, sequence, error) {
+	if err := idmint.CheckName(name); err != nil {
+		return nil, nil, err
+	}
+	b, err := a.backend(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	seq, err := b.Sequence(ctx, name)
+	return b, seq, err
+}

@@ -1,0 +1,147 @@
+// Package cli is the idmint command.
+//
+// Results go to standard output, and everything else through one logger to
+// standard error. Each command is written once, against [backend], which is a
+// node on a store or a client of a server.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/idmint/idmint/internal/fault"
+)
+
+// The exit statuses.
+const (
+	exitOK = iota
+	exitFailure
+	exitWrongCall
+)
+
+// version is set in a release, by -ldflags "-X github.com/idmint/idmint/internal/cli.version=v1.2.3".
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+const about = `idmint hands out unique IDs and order numbers.
+
+Examples:
+
+  idmint next order --kind stamp -n 3
+  idmint define invoice --kind serial --template 'INV-{yyyy}-{seq:6}'
+  idmint next --kind uuid7
+  idmint serve --store postgres://db/ids`
+
+// grammar is the command line.
+type grammar struct {
+	globals `embed:""`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Next       nextCmd       `cmd:"" help:"Print the next IDs of a sequence."`
+	Define     defineCmd     `cmd:"" help:"Define a sequence, and issue nothing."`
+	Update     updateCmd     `cmd:"" help:"Change a sequence's order, runway, keep or description."`
+	Retire     retireCmd     `cmd:"" help:"End a sequence for good."`
+	Apply      applyCmd      `cmd:"" help:"Define and update sequences from a YAML or JSON file."`
+	List       listCmd       `cmd:"" help:"List the sequences."`
+	Show       showCmd       `cmd:"" help:"Show a sequence's spec, position and end."`
+	Stats      statsCmd      `cmd:"" help:"Count the IDs issued by day, month or year."`
+	Decode     decodeCmd     `cmd:"" help:"Take an ID apart."`
+	Raise      raiseCmd      `cmd:"" help:"Move counters forward."`
+	Move       moveCmd       `cmd:"" help:"Move everything to another store."`
+	Stripe     stripeCmd     `cmd:"" help:"Form, grow or inspect a group of stores."`
+	Bench      benchCmd      `cmd:"" help:"Measure rate and latency, and look for duplicates."`
+	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
+}
+
+// app is one run of the command.
+type app struct {
+	*globals
+	typed map[string]bool // the flags that were on the command line, not in variables
+
+	out    *output
+	stderr *stderr
+	log    *slog.Logger
+
+	node    *node          // set once a store is open
+	closers []func() error // run last to first
+}
+
+// Main runs the command that os.Args spells, and returns its exit status.
+func Main() int {
+	logging.Disable()
+	// A closed pipe must be an error rather than sudden death, or counts are lost.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	a := &app{out: newOutput(ctx, os.Stdout), stderr: newStderr(os.Stderr)}
+	a.logTo(plainHandler{to: a.stderr})
+	err := a.run(ctx, os.Args[1:])
+	if flushErr := a.out.Flush(); err == nil {
+		err = flushErr
+	}
+	a.close()
+
+	switch {
+	case err == nil, errors.Is(err, errPipeClosed):
+		return exitOK
+	case ctx.Err() != nil:
+		a.log.Error("interrupted before the command had finished")
+		return exitFailure
+	}
+	a.log.Error(err.Error())
+	if fault.KindOf(err) == fault.Invalid {
+		return exitWrongCall
+	}
+	return exitFailure
+}
+
+func (a *app) run(ctx context.Context, args []string) error {
+	var g grammar
+	a.globals = &g.globals
+	call, err := a.parse(&g, args)
+	if call == nil {
+		return err
+	}
+	if err := a.checkGlobals(); err != nil {
+		return err
+	}
+	call.BindTo(ctx, (*context.Context)(nil))
+	return call.Run(a)
+}
+
+// logTo also redirects what the drivers log.
+func (a *app) logTo(h slog.Handler) {
+	a.log = slog.New(h)
+	slog.SetDefault(a.log)
+}
+
+func (a *app) notef(format string, args ...any) { a.log.Info(fmt.Sprintf(format, args...)) }
+func (a *app) warnf(format string, args ...any) { a.log.Warn(fmt.Sprintf(format, args...)) }
+
+// close releases what was opened. A failure here has cost no ID, so it only warns.
+func (a *app) close() {
+	for _, closer := range slices.Backward(a.closers) {
+		if err := closer(); err != nil {
+			a.log.Warn(err.Error())
+		}
+	}
+	a.node, a.closers = nil, nil
+}

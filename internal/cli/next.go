@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/wire"
+)
+
+const (
+	// maxBatch is the most IDs that are drawn in one call, all or none.
+	maxBatch = wire.MaxCount
+	// streamBatch is the size of each draw beyond that, which bounds the memory.
+	streamBatch = 20_000
+)
+
+type nextCmd struct {
+	Name           *string `arg:"" optional:"" help:"The sequence. UUIDs, ULIDs and a snowflake with --worker need none."`
+	Count          int64   `short:"n" default:"1" placeholder:"N" help:"How many IDs. The default is 1."`
+	Scope          string  `placeholder:"SCOPE" help:"The shop or tenant, for a template with {scope}."`
+	IdempotencyKey *string `placeholder:"KEY" help:"Get the same IDs on every retry, for 24 hours."`
+	specFlags      `embed:""`
+}
+
+func (nextCmd) Help() string {
+	return `With --kind, a sequence that is new is defined first. Up to 100,000 IDs come all or not at all, and more are streamed.
+
+Examples:
+
+  idmint next order --kind stamp -n 3
+  idmint next invoice --scope berlin --idempotency-key cart-17
+  idmint next --kind uuid7
+  idmint next --kind snowflake --worker 7`
+}
+
+func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
+	spec, flags, err := typedSpec(call)
+	switch {
+	case err != nil:
+		return err
+	case c.Count < 1:
+		return fault.Invalid.New("the count is %d: ask for 1 or more", c.Count)
+	case spec.Kind == "" && flags != nil:
+		return fault.Invalid.New("%s would have no effect without --kind: add --kind to define a sequence, or use idmint update to change one", strings.Join(flags, " and "))
+	case c.Name == nil:
+		return c.unnamed(ctx, a, spec)
+	}
+	r := request{c.Count, c.Scope, c.IdempotencyKey}
+	var seq sequence
+	if spec.Kind == "" {
+		_, seq, err = a.find(ctx, *c.Name)
+	} else {
+		seq, err = a.ensure(ctx, *c.Name, spec, r)
+	}
+	if err != nil {
+		return err
+	}
+	if seq = r.of(seq); seq.Spec().Kind.Numeric() {
+		return printIDs(ctx, a, c.Count, seq.Fill, appendNumber)
+	}
+	return printIDs(ctx, a, c.Count, seq.FillStrings, a.appendText)
+}
+
+// printIDs draws count IDs with fill, and prints them as spell appends them.
+func printIDs[T any](ctx context.Context, a *app, count int64, fill func(context.Context, []T) error, spell func([]byte, T) []byte) error {
+	first, between, last := "", "\n", "\n"
+	if a.JSON {
+		first, between, last = `{"ids":["`, `","`, "\"]}\n"
+	}
+	done := &progress{}
+	if !a.out.terminal { // there the IDs show the progress themselves
+		done = a.stderr.progress("IDs", count)
+		defer done.stop()
+	}
+	// What was printed before a failure was issued, so it ends properly too.
+	defer func() {
+		if done.Load() > 0 {
+			_, _ = a.out.WriteString(last)
+		}
+	}()
+	size := count
+	if count > maxBatch {
+		size = streamBatch
+	}
+	ids := make([]T, size)
+	for before := first; done.Load() < count; done.Add(int64(len(ids))) {
+		ids = ids[:min(size, count-done.Load())]
+		if err := cmp.Or(ctx.Err(), a.out.err()); err != nil {
+			return err
+		}
+		if err := fill(ctx, ids); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			_, _ = a.out.Write(spell(append(a.out.AvailableBuffer(), before...), id))
+			before = between
+		}
+	}
+	return nil
+}
+
+func appendNumber(b []byte, id idmint.ID) []byte { return strconv.AppendInt(b, int64(id), 10) }
+
+var jsonEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func (a *app) appendText(b []byte, id string) []byte {
+	for i := range len(id) {
+		if c := id[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			if a.JSON {
+				id = jsonEscaper.Replace(id)
+			}
+			return append(b, escape(id)...)
+		}
+	}
+	return append(b, id...)
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/storeurl"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/fence"
+	"github.com/idmint/idmint/store/memstore"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+// node is a Mint on the stores that the flags name.
+type node struct {
+	mint  *idmint.Mint
+	store store.Store
+	// missing says that the store is an empty stand-in for a file that does not
+	// exist. Nothing may be defined in it.
+	missing bool
+}
+
+// standIn is an empty store under the name of a missing file.
+type standIn struct {
+	store.Store
+	url storeurl.URL
+}
+
+func (s standIn) String() string { return s.url.String() + " (no such file)" }
+
+func defaultFile() (string, error) {
+	folder, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no place for the default store (%w): give --store", err)
+	}
+	return filepath.Join(folder, "idmint", "idmint.db"), nil
+}
+
+// storeURLs returns the stores that were given, or else the default one.
+func (a *app) storeURLs() (urls []storeurl.URL, err error) {
+	if len(a.Store) == 0 {
+		path, err := defaultFile()
+		return []storeurl.URL{storeurl.File(path)}, err
+	}
+	for _, text := range a.Store {
+		u, err := storeurl.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		urls = append(urls, u)
+	}
+	return urls, nil
+}
+
+// openNode sets a.node. It creates a missing file only if told to.
+func (a *app) openNode(ctx context.Context, create bool) error {
+	urls, err := a.storeURLs()
+	if err != nil {
+		return err
+	}
+	n, log := &node{}, a.log
+	switch {
+	case len(urls) > 1:
+		n.store, err = a.openGroup(ctx, urls)
+	case urls[0].Missing() && !create:
+		n.store, n.missing, log = standIn{memstore.New(), urls[0]}, true, slog.New(slog.DiscardHandler)
+	default:
+		n.store, err = a.openStore(ctx, urls[0])
+	}
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, n.store.Close)
+	if a.Fence != "" && len(urls) == 1 {
+		if n.store, err = fence.Open(ctx, n.store, a.Fence); err != nil {
+			return err
+		}
+		a.closers = append(a.closers, n.store.Close)
+	}
+	if n.mint, err = idmint.Open(ctx, n.store, append(a.nodeOptions(), idmint.WithLogger(log))...); err != nil {
+		return err
+	}
+	a.node, a.closers = n, append(a.closers, n.mint.Close)
+	return nil
+}
+
+// openStore connects to one store, and announces a file that it has to create.
+func (a *app) openStore(ctx context.Context, u storeurl.URL) (store.Store, error) {
+	missing := u.Missing()
+	if missing && len(a.Store) == 0 {
+		path, _ := defaultFile() // it gave u
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return nil, fmt.Errorf("cannot create the default store (%w): give --store", err)
+		}
+	}
+	st, err := u.Open(ctx)
+	if err == nil && missing {
+		a.announce(u)
+	}
+	return st, err
+}
+
+func (a *app) announce(u storeurl.URL) { a.notef("created the store %s", u) }
+
+// lazy returns a store that connects at its first use. If it may be a new file,
+// that is created by the first write.
+func (a *app) lazy(u storeurl.URL, mayBeNew bool) *storeurl.Lazy {
+	l := u.Lazy()
+	if mayBeNew {
+		l.Created = func() { a.announce(u) }
+	}
+	a.closers = append(a.closers, l.Close)
+	return l
+}
+
+// openGroup starts with any one member alive.
+func (a *app) openGroup(ctx context.Context, urls []storeurl.URL) (store.Store, error) {
+	if a.Fence != "" && (a.typed["fence"] || !a.typed["store"]) {
+		return nil, fault.Invalid.New("a group of stores takes no fence: give one store, or leave the fence out")
+	}
+	var members []store.Store
+	var lazies []*storeurl.Lazy
+	for _, u := range urls {
+		l := a.lazy(u, false)
+		members, lazies = append(members, l), append(lazies, l)
+	}
+	group, err := stripe.Open(ctx, members...)
+	for _, l := range lazies {
+		switch away := l.Err(); {
+		case errors.Is(away, idmint.ErrInvalid): // a wrong URL will never come back
+			if err == nil {
+				a.closers = append(a.closers, group.Close)
+			}
+			return nil, away
+		case away != nil && err == nil:
+			a.warnf("a member of the group is passed over until it answers: %v", away)
+		}
+	}
+	return group, err
+}

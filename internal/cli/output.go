@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+	"golang.org/x/text/width"
+)
+
+// errPipeClosed says that the reader has had all it wants, as head has.
+var errPipeClosed = errors.New("standard output was closed")
+
+// output is standard output. Its first failure sticks, so commands print freely
+// and Flush reports it.
+type output struct {
+	*bufio.Writer
+	terminal bool
+}
+
+func newOutput(ctx context.Context, file *os.File) *output {
+	return &output{bufio.NewWriterSize(sink{ctx, file}, 256<<10), term.IsTerminal(int(file.Fd()))}
+}
+
+// sink writes to a file, but lets no stalled reader hold up an interrupted command.
+type sink struct {
+	ctx  context.Context
+	file *os.File
+}
+
+func (s sink) Write(p []byte) (int, error) {
+	const windowsNoReader = syscall.Errno(232)
+	n, err := await(s.ctx, time.Second, func() (int, error) { return s.file.Write(p) })
+	switch {
+	case err == nil:
+		return n, nil
+	case errors.Is(err, syscall.EPIPE), runtime.GOOS == "windows" && errors.Is(err, windowsNoReader):
+		return n, errPipeClosed
+	}
+	return n, fmt.Errorf("cannot write the result: %w", err)
+}
+
+// await runs a call that takes no context, and abandons it a grace after ctx ends.
+func await[T any](ctx context.Context, grace time.Duration, call func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return value, err
+	case <-time.After(grace):
+		return none, ctx.Err()
+	}
+}
+
+// err returns the failure of an earlier write.
+func (o *output) err() error {
+	_, err := o.Write(nil)
+	return err
+}
+
+// linef prints one line, in which no argument can hold a control character.
+func (o *output) linef(format string, args ...any) {
+	fmt.Fprintln(o, escape(fmt.Sprintf(format, args...)))
+}
+
+// json prints a value on one line.
+func (o *output) json(value any) error {
+	text, err := toJSON(value)
+	if err == nil {
+		fmt.Fprintln(o, text)
+	}
+	return err
+}
+
+func toJSON(value any) (string, error) {
+	data, err := json.Marshal(value)
+	return escape(string(data)), err
+}
+
+// table prints rows in aligned columns.
+func (o *output) table(rows [][]string) {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], columns(escape(cell)))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			cell = escape(cell)
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-columns(cell)+2))
+		}
+		fmt.Fprintln(o, strings.TrimRight(line.String(), " "))
+	}
+}
+
+// columns returns how much room a text takes on a terminal.
+func columns(text string) (n int) {
+	for _, r := range text {
+		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+			n += 2
+		} else if !unicode.Is(unicode.Mn, r) {
+			n++
+		}
+	}
+	return n
+}
+
+// fields is a table of names and values.
+type fields [][]string
+
+// add leaves out a field with no value.
+func (f *fields) add(name, value string) {
+	if value != "" {
+		*f = append(*f, []string{name, value})
+	}
+}
+
+func steers(r rune) bool {
+	return unicode.IsControl(r) || r >= utf8.RuneSelf && (r == utf8.RuneError || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// escape spells out the characters that could steer a terminal, as JSON would.
+func escape(text string) string {
+	if !strings.ContainsFunc(text, steers) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if steers(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// grouped returns a count with its thousands marked. IDs are never written so.
+func grouped(n int64) string {
+	text := fmt.Sprint(n)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// instant returns a time in RFC 3339, or "" for the zero time.
+func instant(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/store/memstore"
+)
+
+// stage returns a node like the real one on a store in memory. What fails there
+// would fail on the real store too, but only after it had been changed.
+func (a *app) stage(ctx context.Context) (*idmint.Mint, error) {
+	options := []idmint.Option{idmint.WithLogger(slog.New(slog.DiscardHandler))}
+	if a.node != nil {
+		options = append(options, a.nodeOptions()...)
+	}
+	return idmint.Open(ctx, memstore.New(), options...)
+}
+
+// request is a wish for IDs.
+type request struct {
+	count int64
+	scope string
+	key   *string
+}
+
+// of returns the sequence in the request's scope and under its key.
+func (r request) of(seq sequence) sequence {
+	if r.scope != "" {
+		seq = seq.Scope(r.scope)
+	}
+	if r.key != nil {
+		seq = seq.Once(*r.key)
+	}
+	return seq
+}
+
+// rehearse returns the error that a new sequence would give, from its definition
+// or from the request. A request for no IDs checks only the definition.
+func (a *app) rehearse(ctx context.Context, name string, spec idmint.Spec, r request) error {
+	mint, err := a.stage(ctx)
+	if err != nil {
+		return err
+	}
+	defer mint.Close()
+	seq, err := adaptMint(mint).Define(ctx, name, spec)
+	if err != nil || r.count == 0 {
+		return err
+	}
+	status, err := seq.Status(ctx)
+	if err != nil {
+		return err
+	}
+	// One ID tries the scope. More are drawn only where their number can be at fault.
+	n := int64(1)
+	if r.key != nil || counted(spec.Kind) && status.Spec.Reset != idmint.Second && r.count > status.Capacity {
+		n = min(r.count, maxBatch)
+	}
+	return r.of(seq).FillStrings(ctx, make([]string, n))
+}

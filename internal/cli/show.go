@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint"
+)
+
+type showCmd struct {
+	Name  string `arg:"" help:"The sequence."`
+	Scope string `placeholder:"SCOPE" help:"Show the counter of one shop or tenant."`
+}
+
+func (showCmd) Help() string {
+	return `It issues nothing.
+
+Examples:
+
+  idmint show order
+  idmint show invoice --scope berlin --json`
+}
+
+func (c *showCmd) Run(ctx context.Context, a *app) error {
+	_, seq, err := a.find(ctx, c.Name)
+	if err != nil {
+		return err
+	}
+	return a.show(ctx, seq.Scope(c.Scope))
+}
+
+func (a *app) show(ctx context.Context, seq sequence) error {
+	status, err := seq.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return a.printStatus(status)
+}
+
+func (a *app) warnOf(s idmint.Status) {
+	for _, warning := range s.Warnings {
+		a.log.Warn(warning)
+	}
+}
+
+func (a *app) printStatus(s idmint.Status) error {
+	a.warnOf(s)
+	if a.JSON {
+		return a.out.json(s)
+	}
+	var f fields
+	f.add("name", s.Name)
+	if s.Retired {
+		f.add("state", "retired")
+	}
+	for name, text := range s.Spec.Fields() {
+		if name == "keep" && s.Spec.Keep == idmint.Forever {
+			text = "forever"
+		}
+		if name != "runway" || s.Spec.Order == idmint.Trend {
+			f.add(name, text)
+		}
+	}
+	f.add("created", instant(s.Created.Truncate(time.Second)))
+	f.add("example", s.Example+" (not issued)")
+	f.add("capacity", capacity(s))
+	f.add("ends", cmp.Or(instant(s.Ends.Truncate(time.Second)), "never"))
+	if u := s.Usage; u != nil {
+		f.add("scope", u.Scope)
+		f.add("period", u.Period)
+		f.add("position", position(s))
+		f.add("reserved", grouped(u.Reserved)+" ("+used(s)+")")
+		f.add("left", grouped(u.Left))
+	}
+	if s.Rate > 0 {
+		f.add("rate", rate(s.Rate)+" a second")
+	}
+	if !s.RunsOut.Equal(s.Ends) && !s.Retired {
+		f.add("runs out", instant(s.RunsOut.Truncate(time.Second)))
+	}
+	a.out.table(f)
+	return nil
+}
+
+func capacity(s idmint.Status) string {
+	if s.Capacity == 0 {
+		return ""
+	}
+	text := grouped(s.Capacity)
+	switch reset := s.Spec.Reset; {
+	case s.Spec.Kind == idmint.Snowflake:
+		return text + " a tick for each worker"
+	case reset == "" || reset == idmint.Never:
+		text += " in all"
+	case reset == idmint.Hour:
+		text += " an hour"
+	default:
+		text += " a " + string(reset)
+	}
+	if strings.Contains(s.Spec.Template, "{scope}") {
+		text += " for each scope"
+	}
+	return text
+}
+
+// position returns the last value reserved, or a dash if there is none.
+func position(s idmint.Status) string {
+	if s.Usage == nil || s.Reserved == 0 {
+		return "-"
+	}
+	return digits(s.Position)
+}
+
+func used(s idmint.Status) string {
+	switch {
+	case s.Usage == nil:
+		return "-"
+	case s.Reserved > 0 && s.Used < 0.001:
+		return "<0.1%"
+	case s.Left > 0 && s.Used > 0.999:
+		return ">99.9%"
+	}
+	return fmt.Sprintf("%.1f%%", 100*s.Used)
+}
+
+func rate(perSecond float64) string {
+	if perSecond >= 100 {
+		return grouped(int64(perSecond))
+	}
+	return strconv.FormatFloat(perSecond, 'g', 3, 64)
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/idmint/idmint"
+)
+
+// specFlags declares the fields of a spec as flags, which [typedSpec] reads.
+type specFlags struct {
+	Kind     string `group:"spec" placeholder:"KIND" choices:"stamp counter serial snowflake uuid1 uuid4 uuid7 ulid" help:"stamp, counter, serial, snowflake, uuid1, uuid4, uuid7 or ulid."`
+	Template string `group:"spec" placeholder:"TEXT" help:"A serial's text, such as 'INV-{yyyy}-{seq:6}'."`
+	Zone     string `group:"spec" placeholder:"ZONE" help:"The time zone, such as Asia/Shanghai or +08:00. The default is UTC."`
+	Reset    string `group:"spec" placeholder:"PERIOD" choices:"never year month day hour minute second" help:"When the counter starts again: never, year, month, day, hour, minute or second."`
+	Bits     string `group:"spec" placeholder:"N" help:"The width of a stamp's counter. The default is 32."`
+	Start    string `group:"spec" placeholder:"N" help:"The first value. The default is 1."`
+	Step     string `group:"spec" placeholder:"N" help:"The distance between values. The default is 1."`
+	Max      string `group:"spec" placeholder:"N" help:"A counter's highest value."`
+	Hide     bool   `group:"spec" help:"Permute the counter, so that IDs show neither volume nor neighbours."`
+
+	layoutFlags `embed:""`
+
+	Order       string `group:"spec" placeholder:"ORDER" choices:"strict trend" help:"strict, the default, or trend, which serves from blocks in memory."`
+	Runway      string `group:"spec" placeholder:"TIME" help:"How long a trend block should last. The default is 10m."`
+	Keep        string `group:"spec" placeholder:"TIME" help:"How long a period's counter is kept after its end, such as 30d, or never to drop none."`
+	Description string `group:"spec" placeholder:"TEXT" help:"One line for people."`
+}
+
+// layoutFlags are the spec flags that describe a snowflake.
+type layoutFlags struct {
+	Layout string `group:"spec" placeholder:"LAYOUT" choices:"twitter discord instagram sonyflake js53" help:"A snowflake's bits: twitter, discord, instagram, sonyflake, js53, or fields such as time:41,worker:10,sequence:12."`
+	Epoch  string `group:"spec" placeholder:"DATE" help:"When the time in an ID is 0: a date, or Unix milliseconds."`
+	Tick   string `group:"spec" placeholder:"TIME" help:"A snowflake's unit of time. The default is 1ms."`
+}
+
+// typedSpec returns the spec that the command line spells, and the flags in it.
+func typedSpec(call *kong.Context) (spec idmint.Spec, flags []string, err error) {
+	for _, p := range call.Path {
+		if p.Flag == nil || p.Flag.Tag.Group != "spec" {
+			continue
+		}
+		text := p.Flag.Target.String()
+		if p.Flag.IsBool() {
+			text = strconv.FormatBool(p.Flag.Target.Bool())
+		}
+		if err := spec.Set(p.Flag.Name, text); err != nil {
+			return spec, nil, err
+		}
+		flags = append(flags, "--"+p.Flag.Name)
+	}
+	return spec, flags, nil
+}
+
+// counted reports whether a kind has a counter.
+func counted(kind idmint.Kind) bool {
+	return kind == idmint.Stamp || kind == idmint.Counter || kind == idmint.Serial
+}
+
+// spellFields returns the named fields of a spec, or all if none is named, as in
+// "order trend, runway 5m".
+func spellFields(spec idmint.Spec, names []string) string {
+	var spelled []string
+	add := func(name, text string) {
+		if name == "description" || name == "template" {
+			text = strconv.Quote(text)
+		}
+		if names == nil || slices.Contains(names, name) {
+			spelled = append(spelled, name+" "+text)
+		}
+	}
+	for name, text := range spec.Fields() {
+		add(name, text)
+	}
+	if spec.Description == "" && slices.Contains(names, "description") {
+		add("description", "")
+	}
+	return strings.Join(spelled, ", ")
+}

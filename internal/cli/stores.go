@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/storeurl"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+type moveCmd struct {
+	To string `required:"" placeholder:"URL" help:"The new store, which must be empty."`
+}
+
+func (moveCmd) Help() string {
+	return `Stop the nodes first. The old store is marked, and refuses every node from then on. If the move is interrupted, run it again with the same two stores.
+
+Examples:
+
+  idmint move --to postgres://ids@db/ids
+  idmint move --store redis://cache:6379 --to sqlite:ids.db`
+}
+
+func (c *moveCmd) Run(ctx context.Context, a *app) error {
+	urls, err := a.storeURLs()
+	target, targetErr := storeurl.Parse(c.To)
+	switch err = cmp.Or(a.storesOnly("move"), err, targetErr); {
+	case err != nil:
+		return err
+	case len(urls) > 1:
+		return fault.Invalid.New("a move is from one store: give one --store, or grow a group with idmint stripe")
+	case urls[0].Missing():
+		return fault.NotFound.New("%s does not exist, so there is nothing to move: give the old store with --store", urls[0])
+	}
+	from, to := a.lazy(urls[0], false), a.lazy(target, true)
+	copied := a.stderr.progress("entries copied", 0)
+	defer copied.stop()
+	if err := idmint.Move(ctx, from, to, copied.Store); err != nil {
+		return err
+	}
+	copied.stop()
+	a.warnOfSettings(ctx, to)
+	if a.JSON {
+		return a.out.json(struct {
+			From   string `json:"from"`
+			To     string `json:"to"`
+			Copied int64  `json:"copied"`
+		}{from.String(), to.String(), copied.Load()})
+	}
+	a.out.linef("moved %s to %s, copying %s entries", from, to, grouped(copied.Load()))
+	return nil
+}
+
+func (a *app) warnOfSettings(ctx context.Context, st store.Store) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	for _, warning := range st.Warnings(ctx) {
+		a.warnf("%s: %s", st, warning)
+	}
+}
+
+type stripeCmd struct {
+	Drop   *string `placeholder:"STORE-ID" xor:"job" help:"Give up a lost member for good."`
+	Status bool    `xor:"job" help:"Only print the members, and change nothing."`
+}
+
+func (stripeCmd) Help() string {
+	return `Stores that are in no group form one, in the order given: at most one may have been used, and its nodes must be stopped. Empty stores given with all the members join the group while nodes keep issuing. An interrupted run is finished by running it again.
+
+Examples:
+
+  idmint stripe --store mysql://ids@a/ids --store mysql://ids@b/ids
+  idmint stripe --store mysql://ids@a/ids --status
+  idmint stripe --store mysql://ids@a/ids --drop 9f2c41d07be35a68`
+}
+
+func (c *stripeCmd) Run(ctx context.Context, a *app) error {
+	if err := a.storesOnly("stripe"); err != nil {
+		return err
+	}
+	if len(a.Store) == 0 {
+		return fault.Invalid.New("no stores were given: name each member with --store")
+	}
+	urls, err := a.storeURLs()
+	if err != nil {
+		return err
+	}
+	forming := c.Drop == nil && !c.Status
+	stores := make([]store.Store, len(urls))
+	for i, u := range urls {
+		stores[i] = a.lazy(u, forming)
+	}
+	if err = c.change(ctx, a, stores); errors.Is(err, idmint.ErrInvalid) {
+		return err
+	}
+	// The members are printed after a failure too: they show which one is lost.
+	members, listErr := stripe.Members(ctx, stores...)
+	if listErr != nil {
+		return cmp.Or(err, listErr)
+	}
+	for i, m := range members {
+		switch {
+		case err != nil || m.Dropped:
+		case i < len(stores) && m.Err == nil:
+			a.warnOfSettings(ctx, stores[i])
+		case i < len(stores) && c.Status:
+			err = m.Err
+		}
+	}
+	return cmp.Or(err, a.printMembers(members, err != nil))
+}
+
+func (c *stripeCmd) change(ctx context.Context, a *app, stores []store.Store) error {
+	switch {
+	case c.Status:
+		return nil
+	case c.Drop != nil:
+		return stripe.Drop(ctx, stores, *c.Drop)
+	}
+	copied := a.stderr.progress("entries copied", 0)
+	defer copied.stop()
+	return stripe.Form(ctx, stores, copied.Store)
+}
+
+// printMembers prints nothing after a failure that left no group to speak of.
+func (a *app) printMembers(members []stripe.Member, failed bool) error {
+	var stores []idmint.StoreHealth
+	rows, formed := [][]string{{"STORE", "ID", "ROLE", "STEP", "OFFSET", "HEALTH"}}, false
+	for _, m := range members {
+		s := idmint.StoreHealth{Name: m.Name, ID: m.ID, Role: "member", Step: m.Step, Offset: m.Offset}
+		switch {
+		case m.Dropped:
+			s.Role = "dropped"
+		case m.Founder:
+			s.Role = "founder"
+		case m.Step == 0:
+			s.Role = "unknown"
+		}
+		if m.Err != nil {
+			s.Error = storeurl.Redact(m.Err.Error())
+		}
+		step, offset := "-", "-"
+		if s.Step > 0 {
+			step, offset, formed = digits(s.Step), digits(s.Offset), true
+		}
+		stores = append(stores, s)
+		rows = append(rows, []string{cmp.Or(s.Name, "-"), cmp.Or(s.ID, "-"), s.Role, step, offset, cmp.Or(s.Error, "ok")})
+	}
+	switch {
+	case failed && !formed:
+	case a.JSON:
+		return a.out.json(struct {
+			Stores []idmint.StoreHealth `json:"stores"`
+		}{stores})
+	default:
+		a.out.table(rows)
+	}
+	return nil
+}
