@@ -1,0 +1,81 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: idmint
+  labels:
+    app.kubernetes.io/name: idmint
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: idmint
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: idmint
+    spec:
+      automountServiceAccountToken: false
+      # Service links would add IDMINT_ variables, which are idmint's own settings.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: idmint
+      containers:
+        - name: idmint
+          image: idmint
+          args: [serve]
+          env:
+            # A store that all pods share, so never SQLite.
+            - name: IDMINT_STORE
+              valueFrom:
+                secretKeyRef: {name: idmint, key: store}
+            - name: IDMINT_FENCE
+              valueFrom:
+                secretKeyRef: {name: idmint, key: fence, optional: true}
+            - name: IDMINT_TOKEN_FILE
+              value: /etc/idmint/tokens.yaml
+          ports:
+            - {name: http, containerPort: 8470}
+            - {name: resp, containerPort: 8471}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 1
+            failureThreshold: 60
+          # Liveness ignores the store: a restart would throw away the blocks
+          # that carry a node through an outage.
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 3
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 3
+            failureThreshold: 2
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: tokens, mountPath: /etc/idmint, readOnly: true}
+      volumes:
+        - name: tokens
+          secret:
+            secretName: idmint
+            items:
+              - {key: tokens.yaml, path: tokens.yaml}

@@ -1,0 +1,70 @@
+# For a scrape job named idmint. docs/operations.md says what to do about each alert.
+groups:
+  - name: idmint
+    rules:
+      - alert: IdmintDown
+        expr: up{job="idmint"} == 0 or absent(up{job="idmint"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Cannot scrape {{ or $labels.instance "any idmint server" }}.'
+
+      - alert: IdmintNotReady
+        expr: idmint_ready == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot issue IDs."
+
+      - alert: IdmintStoreDown
+        expr: idmint_store_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use {{ $labels.store }}."
+
+      - alert: IdmintStoreWentBack
+        expr: >
+          increase(idmint_store_went_back_total[1h]) > 0
+          unless on (job, instance) idmint_store_up{role="fence"}
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.instance }} lost writes, so IDs may repeat."
+
+      - alert: IdmintFenceWentBack
+        expr: >
+          increase(idmint_store_went_back_total[1h]) > 0
+          and on (job, instance) idmint_store_up{role="fence"}
+        labels: {severity: warning}
+        annotations:
+          summary: "The fence of {{ $labels.instance }} lost writes, or the store behind it did."
+
+      - alert: IdmintRequestsFail
+        expr: >
+          sum by (job, code) (
+            rate(idmint_errors_total{code=~"exhausted|clock|no_worker|unavailable|unsafe_store"}[2m])
+          ) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "Requests keep failing with the code {{ $labels.code }}."
+
+      - alert: IdmintSequenceFilling
+        expr: max by (job, sequence) (idmint_sequence_used_ratio) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.sequence }} has used {{ $value | humanizePercentage }} of its counter."
+
+      - alert: IdmintSequenceRunsOut
+        expr: min by (job, sequence) (idmint_sequence_runs_out_seconds) < 30 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.sequence }} runs out in {{ $value | humanizeDuration }}."
+
+      - alert: IdmintClockStepsBack
+        expr: increase(idmint_clock_steps_total[1h]) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} keeps stepping back."

@@ -1,0 +1,88 @@
+# promtool test rules deploy/prometheus/alerts_test.yaml
+rule_files: [alerts.yaml]
+
+tests:
+  - name: a healthy node, with a client's mistakes and one step of the clock
+    interval: 1m
+    input_series:
+      - {series: 'up{job="idmint",instance="a"}', values: 1x30}
+      - {series: 'idmint_ready{job="idmint",instance="a"}', values: 1x30}
+      - {series: 'idmint_store_up{job="idmint",instance="a",store="db",role="store"}', values: 1x30}
+      - {series: 'idmint_store_went_back_total{job="idmint",instance="a"}', values: 0x30}
+      - {series: 'idmint_errors_total{job="idmint",instance="a",code="invalid"}', values: 0+5x30}
+      - {series: 'idmint_errors_total{job="idmint",instance="a",code="unavailable"}', values: 1x27 2 2 2}
+      - {series: 'idmint_sequence_used_ratio{job="idmint",instance="a",sequence="order"}', values: 0.5x30}
+      - {series: 'idmint_sequence_runs_out_seconds{job="idmint",instance="a",sequence="order"}', values: 31536000x30}
+      - {series: 'idmint_clock_steps_total{job="idmint",instance="a"}', values: 0x10 1x19}
+    promql_expr_test:
+      - {eval_time: 30m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+
+  - name: no node at all
+    interval: 1m
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: IdmintDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: idmint}
+            exp_annotations: {summary: Cannot scrape any idmint server.}
+
+  - name: everything goes wrong
+    interval: 1m
+    input_series:
+      - {series: 'up{job="idmint",instance="c"}', values: 0x30}
+      - {series: 'idmint_ready{job="idmint",instance="a"}', values: 0x30}
+      - {series: 'idmint_store_up{job="idmint",instance="a",store="db",role="store"}', values: 0x30}
+      - {series: 'idmint_store_up{job="idmint",instance="b",store="redis",role="fence"}', values: 1x30}
+      - {series: 'idmint_store_went_back_total{job="idmint",instance="a"}', values: 0x10 1x19}
+      - {series: 'idmint_store_went_back_total{job="idmint",instance="b"}', values: 0x10 1x19}
+      - {series: 'idmint_errors_total{job="idmint",instance="a",code="unavailable"}', values: 0+5x30}
+      - {series: 'idmint_sequence_used_ratio{job="idmint",instance="a",sequence="order"}', values: 0.9x30}
+      - {series: 'idmint_sequence_used_ratio{job="idmint",instance="b",sequence="order"}', values: 0.9x30}
+      - {series: 'idmint_sequence_runs_out_seconds{job="idmint",instance="a",sequence="order"}', values: 86400x30}
+      - {series: 'idmint_clock_steps_total{job="idmint",instance="a"}', values: 0+1x30}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: IdmintDown
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: critical, instance: c}
+            exp_annotations: {summary: "Cannot scrape c."}
+      - eval_time: 30m
+        alertname: IdmintNotReady
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: critical, instance: a}
+            exp_annotations: {summary: "a cannot issue IDs."}
+      - eval_time: 30m
+        alertname: IdmintStoreDown
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, instance: a, store: db, role: store}
+            exp_annotations: {summary: "a cannot use db."}
+      - eval_time: 30m
+        alertname: IdmintStoreWentBack
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: critical, instance: a}
+            exp_annotations: {summary: "The store of a lost writes, so IDs may repeat."}
+      - eval_time: 30m
+        alertname: IdmintFenceWentBack
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, instance: b}
+            exp_annotations: {summary: "The fence of b lost writes, or the store behind it did."}
+      - eval_time: 30m
+        alertname: IdmintRequestsFail
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: critical, code: unavailable}
+            exp_annotations: {summary: "Requests keep failing with the code unavailable."}
+      - eval_time: 30m
+        alertname: IdmintSequenceFilling
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, sequence: order}
+            exp_annotations: {summary: "order has used 90% of its counter."}
+      - eval_time: 30m
+        alertname: IdmintSequenceRunsOut
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, sequence: order}
+            exp_annotations: {summary: "order runs out in 1d 0h 0m 0s."}
+      - eval_time: 30m
+        alertname: IdmintClockStepsBack
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, instance: a}
+            exp_annotations: {summary: "The clock of a keeps stepping back."}
