@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
@@ -29,6 +30,7 @@ type target struct {
 	wanted  int
 	ids     []idmint.ID // drawn and not yet in a reply, for a numeric kind
 	texts   []string    // or for a text kind
+	took    time.Duration
 	err     error
 	tooMany int // a count that is known to fail with err
 }
@@ -143,11 +145,9 @@ func (c *conn) fill(t *target, count int) {
 		}
 		return t.seq.FillStrings(ctx, t.texts)
 	})
-	if err != nil {
+	if t.took = c.now.Sub(start); err != nil {
 		t.ids, t.texts, t.err, t.tooMany = nil, nil, err, count
-		return
 	}
-	t.series.Observe(count, c.now.Sub(start))
 }
 
 // extend lengthens a slice by n, and returns the new part.
@@ -168,6 +168,7 @@ func (c *conn) answer(r request) {
 		c.fail(t.err)
 		return
 	}
+	t.series.Observe(r.count, t.took)
 	if r.form == asArray {
 		c.array(r.count)
 	}

@@ -56,6 +56,7 @@ func (c *conn) logIn(secret string) bool {
 
 // logOut leaves the client what a new one has: nothing, or all if there are no tokens.
 func (c *conn) logOut() {
+	c.multi = nil
 	if c.srv.cfg.Tokens == nil {
 		c.logIn("")
 	} else if c.grant != nil || c.loggedOut.IsZero() {
@@ -172,7 +173,7 @@ func (c *conn) quit([][]byte) error {
 }
 
 func (c *conn) reset([][]byte) error {
-	c.multi, c.resp3, c.name = nil, false, ""
+	c.resp3, c.name = false, ""
 	c.logOut()
 	c.status("RESET")
 	return nil
