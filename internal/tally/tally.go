@@ -8,6 +8,7 @@ package tally
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -115,7 +116,16 @@ func (b *Book) Flush(ctx context.Context) error {
 			failed = err
 		}
 	}
-	return errors.Join(failed, b.flush(ctx, waiting))
+	if err := errors.Join(failed, b.flush(ctx, waiting)); err != nil {
+		return err
+	}
+	// Another ledger takes over from one that fails, but not its unanswered write.
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.unclear) > 0 {
+		return fmt.Errorf("%s did not confirm a write", b.unclear[0].sentTo)
+	}
+	return nil
 }
 
 // flush writes up to n counts, each to the first ledger that has not failed.
