@@ -1,0 +1,188 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+var errBroken = errors.New("the connection broke")
+
+const (
+	// latency is the longest that a healthy request or reply travels.
+	latency = 2 * time.Millisecond
+	// forever outlasts every time limit in the product.
+	forever = 10 * time.Second
+)
+
+// host is a process's end of the network. The world's mutex guards it.
+type host struct {
+	w    *world
+	name string
+	node *node         // nil for a command
+	gone chan struct{} // closed by a crash
+	dead bool
+	// writesLeft, if positive, counts down to a crash.
+	writesLeft int
+
+	sentAt time.Duration
+	sent   map[uint64]uint64 // how often each request was sent at that instant
+}
+
+func (w *world) newHost(name string, n *node) *host {
+	return &host{w: w, name: name, node: n, gone: make(chan struct{}), sent: map[uint64]uint64{}}
+}
+
+func (h *host) crash() {
+	if !h.dead {
+		h.dead = true
+		close(h.gone)
+	}
+}
+
+// request describes one round trip.
+type request struct {
+	to       *server
+	op, key  string
+	writes   bool
+	onlyOnce bool // no client resends it
+}
+
+// fate is what the network does to a request.
+type fate struct {
+	name      string
+	out, back time.Duration // how long the request and the reply travel
+	lost      bool          // it never arrives
+	resent    bool          // it is applied twice, and the second reply counts
+	echo      time.Duration // if set, a copy arrives so long after it was sent
+	breaks    time.Duration // if set, the sender gets an error after so long, and no reply
+	wake      time.Duration // keeps apart the senders that give up at one instant
+}
+
+// decide rolls dice that depend only on the seed, the request and the time, so
+// the order in which goroutines get here changes nothing.
+func (h *host) decide(r request) fate {
+	w := h.w
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now, id := w.now(), hash(h.name, r.to.name, r.op, r.key)
+	if now != h.sentAt {
+		h.sentAt = now
+		clear(h.sent)
+	}
+	h.sent[id]++
+	d := diceOf(w.seed^uint64(now)<<20, id+h.sent[id])
+	f := fate{name: "delivered", out: d.upTo(latency), back: d.upTo(latency), wake: d.upTo(20 * time.Microsecond)}
+	failure := pick(d, f.out+f.back, f.out+f.back, d.upTo(300*time.Millisecond), d.upTo(300*time.Millisecond), forever)
+	switch {
+	case h.dead:
+		f.name, f.lost, f.breaks = "unsent", true, f.out
+	case w.steadyHand && h.node == nil:
+	case now < r.to.downUntil || h.node != nil && now < h.node.cutUntil:
+		f.name, f.lost, f.breaks = "unreachable", true, failure
+	case w.healed:
+	case w.rush && r.to.loss > 0 && h.node != nil && d.chance(0.2):
+		f.name, f.out = "slow", d.upTo(400*time.Millisecond)
+	case d.chance(r.to.loss):
+		switch f.name = pick(d, "slow", "slow reply", "lost", "late", "reply lost", "resent", "echoed"); f.name {
+		case "slow":
+			f.out = d.upTo(pick(d, 100*time.Millisecond, 3*time.Second))
+		case "slow reply":
+			f.back = d.upTo(pick(d, 100*time.Millisecond, 3*time.Second))
+		case "lost":
+			f.lost, f.breaks = true, failure
+		case "late":
+			f.out, f.breaks = failure+d.upTo(pick(d, 20*time.Millisecond, forever)), failure
+		case "reply lost":
+			f.breaks = max(failure, f.out+f.back)
+		case "resent":
+			f.resent = !r.onlyOnce
+		case "echoed":
+			if !r.onlyOnce {
+				f.echo = f.out + d.upTo(pick(d, 20*time.Millisecond, forever))
+			}
+		}
+	}
+	w.tally["requests "+f.name]++
+	return f
+}
+
+// send makes a round trip. apply runs under the world's mutex.
+func send[T any](ctx context.Context, h *host, r request, apply func() (T, error)) (none T, _ error) {
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	w, f := h.w, h.decide(r)
+	arrive := func() (value T, err error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if h.dead && h.node == nil { // a command's crash comes after an exact write
+			return none, errBroken
+		}
+		if value, err = apply(); f.resent {
+			value, err = apply()
+		}
+		if w.tracing {
+			w.trace("%s: %s %s on %s, %s: %s", h.name, r.op, r.key, r.to.name, f.name, spell(value, err))
+		}
+		if r.writes && h.writesLeft > 0 {
+			if h.writesLeft--; h.writesLeft == 0 {
+				h.crash()
+				return none, errBroken
+			}
+		}
+		return value, err
+	}
+	arriveIn := func(d time.Duration) { time.AfterFunc(d, func() { _, _ = arrive() }) }
+	if f.echo > 0 {
+		arriveIn(f.echo)
+	}
+	defer h.thaw(f.wake)
+	if f.breaks > 0 {
+		if !f.lost {
+			arriveIn(f.out)
+		}
+		if err := h.wait(ctx, f.breaks, f.wake); err != nil {
+			return none, err
+		}
+		return none, errBroken
+	}
+	due := time.Now().Add(f.out)
+	if err := h.wait(ctx, f.out, f.wake); err != nil {
+		arriveIn(max(time.Until(due), f.wake)) // giving up calls nothing back
+		return none, err
+	}
+	value, err := arrive()
+	if err := h.wait(ctx, f.back, f.wake); err != nil {
+		return none, err
+	}
+	return value, err
+}
+
+func (h *host) wait(ctx context.Context, d, wake time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		time.Sleep(wake)
+		return ctx.Err()
+	case <-h.gone:
+		time.Sleep(wake)
+		return errBroken
+	}
+}
+
+// thaw returns once the host's node is not paused.
+func (h *host) thaw(wake time.Duration) {
+	if h.node == nil {
+		return
+	}
+	h.w.mu.Lock()
+	left := h.node.pausedUntil - h.w.now()
+	h.w.mu.Unlock()
+	if left > 0 {
+		time.Sleep(left + wake)
+	}
+}

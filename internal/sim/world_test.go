@@ -1,0 +1,194 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// world is one run. Its times count from the plan's start.
+type world struct {
+	plan
+	tracing   bool
+	sequences []*sequence
+	machines  []*node
+	redis     *server
+	stopNodes func()
+
+	mu               sync.Mutex
+	stores           []*server // those that a node is given
+	servers, serial  int
+	primary, deposed *primary
+	rush             bool // callers hurry, to meet a command that is under way
+	healed           bool // no request meets a fault any more
+	steadyHand       bool // nor does any request of a command
+	crashed          bool // the crash of the plan's crashAfter has happened
+	seats            []stripe.Member
+
+	// These limit the promises.
+	onePrimaryUntil time.Duration
+	slowest, latest time.Duration // the extremes of the clocks' offsets
+	countsLost      bool
+	answersLost     bool
+
+	history    []string
+	violations []violation
+	tally      map[string]int64
+}
+
+func (w *world) now() time.Duration { return time.Since(w.start) }
+
+func (w *world) trace(format string, args ...any) {
+	if w.tracing {
+		w.history = append(w.history, fmt.Sprintf("%013.9f ", w.now().Seconds())+fmt.Sprintf(format, args...))
+	}
+}
+
+// disagree notes that the nodes may no longer all use one primary.
+func (w *world) disagree() { w.onePrimaryUntil = min(w.onePrimaryUntil, w.now()) }
+
+// locked runs f under the mutex.
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+func newWorld(p plan, tracing bool) *world {
+	w := &world{plan: p, tracing: tracing, onePrimaryUntil: never, tally: map[string]int64{}, stopNodes: func() {}}
+	w.redis, w.primary = &server{name: "redis", loss: p.redisLoss}, w.newPrimary()
+	if w.stores = []*server{w.newServer()}; p.setup == bare {
+		w.stores[0].data = nil
+	}
+	for i, m := range p.models {
+		w.sequences = append(w.sequences, &sequence{model: m, keyed: i < p.keyed})
+	}
+	d := newDice(p.seed, "clocks")
+	for i := range p.nodes {
+		n := &node{index: i, ownClock: d.chance(0.7)}
+		if n.ownClock && !p.calm() {
+			n.offset, n.drift = d.upTo(time.Second)-time.Second/2, (d.Float64()-0.5)/100
+		}
+		w.machines = append(w.machines, n)
+	}
+	return w
+}
+
+// run plays the plan, inside a bubble.
+func (w *world) run() {
+	time.Sleep(time.Until(w.start))
+	ctx, stop := context.WithCancel(context.Background())
+	var troubles sync.WaitGroup
+	for _, t := range w.troubles {
+		troubles.Go(func() {
+			for d := newDice(w.seed, string(t)); sleep(ctx, d.upTo(t.gap())); {
+				w.cause(ctx, t, d)
+			}
+		})
+	}
+	d := newDice(w.seed, "operator")
+	phase := w.length / time.Duration(len(w.commands)+1)
+	if w.used {
+		w.startNodes()
+		time.Sleep(phase + d.upTo(time.Second))
+	}
+	for i, c := range w.commands {
+		w.operate(c, i == len(w.commands)-1, d)
+		time.Sleep(phase + d.upTo(time.Second))
+	}
+	stop()
+	troubles.Wait()
+	w.heal()
+	w.stopNodes()
+	time.Sleep(3 * forever) // for the last late requests
+	w.audit()
+	time.Sleep(3 * forever) // a goroutine that is left after this fails the bubble
+}
+
+func (w *world) startNodes() {
+	ctx, stop := context.WithCancel(context.Background())
+	var nodes sync.WaitGroup
+	for _, n := range w.machines {
+		d := newDice(w.seed, "node", fmt.Sprint(n.index, w.now()))
+		nodes.Go(func() { w.live(ctx, n, d) })
+	}
+	w.stopNodes = func() {
+		stop()
+		nodes.Wait()
+	}
+}
+
+// heal ends every fault, and lets the requests that met one run out.
+func (w *world) heal() {
+	w.locked(func() {
+		w.healed, w.deposed, w.redis.downUntil = true, nil, 0
+		for _, s := range w.stores {
+			s.downUntil = 0
+		}
+		for _, n := range w.machines {
+			n.cutUntil = 0
+		}
+	})
+	if !w.calm() {
+		time.Sleep(forever)
+	}
+}
+
+// visitor returns a machine with a true clock, for a process that runs once.
+func (w *world) visitor() *node {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return &node{index: 99, lives: w.unique()}
+}
+
+// audit has a new node read the statistics, and show that every sequence still works.
+func (w *world) audit() {
+	if w.setup == bare {
+		return
+	}
+	ctx := context.Background()
+	p, err := w.open(w.visitor(), w.stores...)
+	if err != nil {
+		w.locked(func() { w.violate(progress, "no node can start after the faults have ended: %v", err) })
+		return
+	}
+	defer p.close()
+	if w.setup == striped {
+		w.seats, _ = stripe.Members(ctx, p.links(w.stores...)...) // fails only with its context
+	}
+	for _, q := range w.sequences {
+		if err := p.audit(ctx, q); err != nil {
+			w.locked(func() { w.violate(progress, "%s fails after the faults have ended: %v", q.name, err) })
+		}
+	}
+}
+
+func (p *process) audit(ctx context.Context, q *sequence) (err error) {
+	if q.decoder, err = p.mint.Define(ctx, q.name, q.spec); err != nil {
+		return err
+	}
+	c := &call{process: p, scope: q.scopes()[0], count: 1}
+	if p.call(q, q.decoder, c); c.err != nil && !p.w.excused(q, c.err) {
+		return c.err
+	}
+	q.issued = map[string]int64{}
+	for _, scope := range slices.Compact(append([]string{""}, q.scopes()...)) {
+		stats, err := q.decoder.Scope(scope).Stats(ctx, idmint.StatsQuery{})
+		if err != nil {
+			return err
+		}
+		q.issued[scope] = 0
+		for _, s := range stats {
+			q.issued[scope] += s.Issued
+		}
+	}
+	return nil
+}
