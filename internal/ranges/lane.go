@@ -321,7 +321,7 @@ func (l *Lane) fly() *batch {
 func (l *Lane) fetch(n, least int64) error {
 	r := draw.Request{N: n, Min: least, Limit: l.policy.Limit, Seen: l.seen, Strict: l.policy.strict()}
 	var asked time.Time
-	used := l.pace.used
+	used, flushes := l.pace.used, l.flushes
 	if !r.Strict {
 		asked = time.Now()
 		r.N += l.pace.next(asked, l.policy.Runway, max(r.Limit-r.Seen, 0))
@@ -342,6 +342,8 @@ func (l *Lane) fetch(n, least int64) error {
 	}
 	l.seen = got.At(got.Count - 1)
 	l.stock = append(l.stock, got)
-	l.pace.granted(asked, r.N-n, used)
+	if l.flushes == flushes { // or else the pace has started afresh, without used
+		l.pace.granted(asked, r.N-n, used)
+	}
 	return nil
 }
