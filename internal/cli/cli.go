@@ -66,6 +66,7 @@ type grammar struct {
 	Move       moveCmd       `cmd:"" help:"Move everything to another store."`
 	Stripe     stripeCmd     `cmd:"" help:"Form, grow or inspect a group of stores."`
 	Bench      benchCmd      `cmd:"" help:"Measure rate and latency, and look for duplicates."`
+	Serve      serveCmd      `cmd:"" help:"Serve IDs over HTTP and the Redis protocol."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 }
 

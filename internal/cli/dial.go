@@ -2,9 +2,20 @@ package cli
 
 import (
 	"context"
-	"errors"
+
+	"github.com/idmint/idmint/client"
 )
 
-func (a *app) dial(context.Context) (backend, error) {
-	return nil, errors.New("this build cannot work through a server: use --store")
+// dial returns a client of the servers.
+func (a *app) dial(ctx context.Context) (backend, error) {
+	var options []client.Option
+	if a.Token != "" {
+		options = append(options, client.WithToken(a.Token))
+	}
+	c, err := client.Open(ctx, a.Server, options...)
+	if err != nil {
+		return nil, err
+	}
+	a.closers = append(a.closers, c.Close)
+	return adapter[*client.Sequence]{c, c.Health}, nil
 }

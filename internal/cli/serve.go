@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/idmint/idmint/internal/auth"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/server"
+)
+
+type serveCmd struct {
+	HTTP       string        `variable:"" default:"127.0.0.1:8470" help:"The address for HTTP, or off."`
+	RESP       string        `variable:"" default:"127.0.0.1:8471" help:"The address for the Redis protocol, or off."`
+	AutoCreate []string      `variable:"" placeholder:"PATTERN" help:"Names, such as 'icr:*', that become strict counters at their first use over the Redis protocol."`
+	TokenFile  string        `variable:"" placeholder:"FILE" help:"The tokens and their roles. SIGHUP reloads it."`
+	NoAuth     bool          `variable:"" help:"Listen beyond loopback with no tokens."`
+	TLSCert    string        `variable:"" placeholder:"FILE" help:"The certificate for TLS on both ports."`
+	TLSKey     string        `variable:"" placeholder:"FILE" help:"Its private key."`
+	Drain      time.Duration `variable:"" type:"duration" default:"5s" help:"How long a stopping server may take to finish its requests."`
+}
+
+func (serveCmd) Help() string {
+	return `Servers keep no state of their own, so any number can share a store. Listening beyond loopback needs --store, and --token-file or --no-auth. Logs go to standard error, as JSON with --json.
+
+Examples:
+
+  idmint serve
+  idmint serve --store postgres://ids@db/ids --http :8470 --resp :8471 --token-file tokens.yaml
+  idmint serve --store sqlite:ids.db --auto-create 'icr:*'`
+}
+
+func (c *serveCmd) Run(ctx context.Context, a *app) error {
+	if a.typed["server"] || a.typed["token"] {
+		return fault.Invalid.New("serve works on a store, and takes neither --server nor --token: give --store and --token-file")
+	}
+	// A flag beats the variable that contradicts it.
+	if a.typed["token-file"] && !a.typed["no-auth"] {
+		c.NoAuth = false
+	} else if c.NoAuth && a.typed["no-auth"] && !a.typed["token-file"] {
+		c.TokenFile = ""
+	}
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	config := server.Config{
+		HTTP: c.HTTP, RESP: c.RESP, AutoCreate: c.AutoCreate, TokenFile: c.TokenFile, NoAuth: c.NoAuth,
+		TLSCert: c.TLSCert, TLSKey: c.TLSKey, Drain: c.Drain, Version: buildVersion(), Reload: reload,
+	}
+	if err := config.Check(len(a.Store) > 0); err != nil {
+		return err
+	}
+	if a.JSON {
+		a.logTo(slog.NewJSONHandler(a.stderr, nil))
+	} else {
+		a.logTo(slog.NewTextHandler(a.stderr, nil))
+	}
+	if err := c.open(ctx, a); err != nil {
+		return err
+	}
+	config.Mint, config.Store, config.Log = a.node.mint, a.node.store, a.log
+	return server.Run(ctx, config)
+}
+
+// open creates a missing file only after it has tried the flags that can fail.
+func (c *serveCmd) open(ctx context.Context, a *app) error {
+	if err := a.openNode(ctx, false); err != nil || !a.node.missing {
+		return err
+	}
+	if c.TokenFile != "" {
+		if _, err := auth.Load(c.TokenFile); err != nil {
+			return err
+		}
+	}
+	if c.TLSCert != "" {
+		if _, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey); err != nil {
+			return fault.Invalid.New("cannot load the certificate (%w): name its two PEM files in --tls-cert and --tls-key", err)
+		}
+	}
+	a.close()
+	return a.openNode(ctx, true)
+}
