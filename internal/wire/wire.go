@@ -3,7 +3,10 @@
 package wire
 
 import (
+	"time"
+
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
 )
 
 // The limits on a request.
@@ -17,7 +20,20 @@ const (
 	MaxBody = 64 << 10
 	// MaxPage is how many sequences one page of a list may hold.
 	MaxPage = 1000
+	// SkipTimeout bounds a skip, which visits every counter of its sequence.
+	SkipTimeout = 10 * time.Minute
 )
+
+// CheckOnce refuses an idempotency key, or a count with it, that is past its limit.
+func CheckOnce(key string, count int) error {
+	switch {
+	case key == "" || len(key) > MaxKey:
+		return fault.Invalid.In("key", "the idempotency key is %d bytes long: use 1 to %d", len(key), MaxKey)
+	case count > MaxOnce:
+		return fault.Invalid.In("count", "%d IDs are too many for an idempotency key: ask for at most %d", count, MaxOnce)
+	}
+	return nil
+}
 
 // IDs is the reply to next.
 type IDs struct {

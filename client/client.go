@@ -1,0 +1,239 @@
+// Package client draws IDs from idmint servers over HTTP, with the methods and
+// errors of package idmint.
+//
+//	c, err := client.Open(ctx, []string{"https://a:8470", "https://b:8470"}, client.WithToken(token))
+//	orders, err := c.Sequence(ctx, "order")
+//	id, err := orders.Next(ctx)
+//
+// The servers must share one store. A client uses the first until it fails, hangs
+// or answers that it cannot serve, and then stays with the next. A call that no
+// server answers is retried for a few seconds, and ends within 30. A retry can
+// leave a gap, never a duplicate.
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/wire"
+)
+
+const (
+	// maxRemembered bounds the sequences in memory, their buffers, and the buffers
+	// of scopes, each by itself.
+	maxRemembered = 1024
+	// specLife is how long Sequence answers from memory.
+	specLife = 10 * time.Second
+)
+
+// Client is a connection to servers that share a store. It is safe for concurrent
+// use, and a process needs only one.
+type Client struct {
+	options
+	servers []string
+	current atomic.Int64    // the index of the server to try first
+	own     *http.Transport // set unless the caller brought a client
+
+	life context.Context // of background fetches
+	end  context.CancelFunc
+
+	mu            sync.Mutex
+	sequences     table[string, *Sequence]
+	plain, scoped table[bufferKey, *buffer]
+}
+
+// Option changes how Open sets up a client.
+type Option func(*options)
+
+type options struct {
+	token      string
+	http       *http.Client
+	bufferSize int
+}
+
+// WithToken sends a token with every request.
+func WithToken(token string) Option { return func(o *options) { o.token = strings.TrimSpace(token) } }
+
+// WithHTTPClient sends requests through hc, to trust a private certificate
+// authority, say. Redirects are not followed.
+func WithHTTPClient(hc *http.Client) Option { return func(o *options) { o.http = hc } }
+
+// WithBuffer fetches each sequence's IDs ahead of need, up to n at a time, so that
+// most calls are served from memory. n is at most 100,000, and 0 means no buffer.
+//
+// A buffer gives up strict order, and its unused IDs become gaps, although the
+// statistics count them. An ID waits in it for at most five seconds: by that much
+// its time may be behind, and a raise or a retirement from elsewhere be seen later.
+// Fetches shrink when few IDs are used. Calls with an idempotency key bypass it.
+func WithBuffer(n int) Option { return func(o *options) { o.bufferSize = n } }
+
+var errClosed = fault.Unavailable.New("this Client is closed: open another")
+
+// Open returns a client once one of the servers has answered and accepted its
+// token. A server is a URL such as "https://ids.example.com", or a host and port
+// for plain HTTP.
+func Open(ctx context.Context, servers []string, opts ...Option) (*Client, error) {
+	c := &Client{}
+	for _, opt := range opts {
+		opt(&c.options)
+	}
+	switch {
+	case len(servers) == 0:
+		return nil, fault.Invalid.In("server", "there is no server: give at least one URL")
+	case c.bufferSize < 0 || c.bufferSize > wire.MaxCount:
+		return nil, fault.Invalid.In("buffer", "a buffer cannot hold %d IDs: use 0 to %d", c.bufferSize, wire.MaxCount)
+	case strings.ContainsFunc(c.token, unicode.IsControl):
+		return nil, fault.Invalid.In("token", "the token holds a line break or a control character: remove it")
+	}
+	for _, server := range servers {
+		base, err := parseServer(server)
+		if err != nil {
+			return nil, err
+		}
+		c.servers = append(c.servers, base)
+	}
+	if c.http == nil {
+		c.own = newTransport()
+		c.http = &http.Client{Transport: c.own}
+	}
+	// A redirect would turn a POST into a GET, and a change would seem to be made.
+	c.http = new(*c.http)
+	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c.life, c.end = context.WithCancel(context.Background())
+	var token wire.Token
+	err := c.do(ctx, request{method: http.MethodGet, path: "/v1/token", read: into(&token, func() bool { return token.Role != "" })})
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// parseServer returns the base of a server's URLs. Its errors never quote the text,
+// which may hold a password.
+func parseServer(server string) (string, error) {
+	if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+		server = "http://" + server
+	}
+	if strings.ContainsAny(server, "@?#") {
+		return "", fault.Invalid.In("server", "a server's URL holds credentials or a query: remove them, and give the token by itself")
+	}
+	u, err := url.Parse(server)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", fault.Invalid.In("server", "a server's URL is malformed: write it like http://127.0.0.1:8470, or with https")
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// Close ends the client's background work. Buffered IDs become gaps.
+func (c *Client) Close() error {
+	c.end()
+	c.dropBuffers(func(bufferKey) bool { return true })
+	if c.own != nil {
+		c.own.CloseIdleConnections()
+	}
+	return nil
+}
+
+// Define creates a sequence, or checks that the one with this name has the same
+// shape, as [idmint.Mint.Define] does. It needs the role admin.
+func (c *Client) Define(ctx context.Context, name string, spec idmint.Spec) (*Sequence, error) {
+	return c.sequenceFrom(ctx, name, request{method: http.MethodPut, body: spec, header: http.Header{"If-None-Match": {"*"}}})
+}
+
+// Update changes a sequence as [idmint.Mint.Update] does. It needs the role admin.
+func (c *Client) Update(ctx context.Context, name string, spec idmint.Spec) (*Sequence, error) {
+	return c.sequenceFrom(ctx, name, request{method: http.MethodPatch, body: spec})
+}
+
+// Sequence returns a sequence that was defined. It asks a server at most every ten
+// seconds, and the result is good for as long as the client.
+func (c *Client) Sequence(ctx context.Context, name string) (*Sequence, error) {
+	c.mu.Lock()
+	s := c.sequences.values[name]
+	c.mu.Unlock()
+	if s != nil && c.life.Err() == nil && time.Since(s.known.Load().at) < specLife {
+		return s, nil
+	}
+	return c.sequenceFrom(ctx, name, request{method: http.MethodGet})
+}
+
+// Retire ends a sequence for good, as [idmint.Mint.Retire] does. It needs the role
+// admin.
+func (c *Client) Retire(ctx context.Context, name string) error {
+	defer c.dropBuffersOf(name)
+	_, err := c.status(ctx, name, request{method: http.MethodPost, path: "/retire"})
+	return err
+}
+
+// status makes a request below a sequence's path, whose reply is its status.
+func (c *Client) status(ctx context.Context, name string, r request) (idmint.Status, error) {
+	if err := idmint.CheckName(name); err != nil {
+		return idmint.Status{}, err
+	}
+	var status idmint.Status
+	r.path, r.read = sequencePath(name)+r.path, into(&status, func() bool { return status.Name == name })
+	if err := c.do(ctx, r); err != nil {
+		return idmint.Status{}, err
+	}
+	return status, nil
+}
+
+func sequencePath(name string) string { return "/v1/sequences/" + url.PathEscape(name) }
+
+func (c *Client) sequenceFrom(ctx context.Context, name string, r request) (*Sequence, error) {
+	status, err := c.status(ctx, name, r)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.sequences.values[name]
+	if s == nil {
+		s = &Sequence{sequence: &sequence{client: c, name: name, kind: status.Spec.Kind, capacity: status.Capacity}}
+		c.sequences.put(name, s)
+	}
+	s.remember(status.Spec)
+	return s, nil
+}
+
+// List yields the status of each sequence that the token covers, as
+// [idmint.Mint.List] does.
+func (c *Client) List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error] {
+	return func(yield func(idmint.Status, error) bool) {
+		for after, more := filter.After, true; more; {
+			var page wire.List
+			err := c.do(ctx, request{
+				method: http.MethodGet, path: "/v1/sequences", query: params("after", after, "match", filter.Match),
+				read: into(&page, func() bool { return page.Sequences != nil && (page.Next == "" || page.Next > after) }),
+			})
+			if err != nil {
+				yield(idmint.Status{}, err)
+				return
+			}
+			for _, status := range page.Sequences {
+				if !yield(status, nil) {
+					return
+				}
+			}
+			after, more = page.Next, page.Next != ""
+		}
+	}
+}
+
+// Health returns the health of the first server that answers. The error is for
+// when none does.
+func (c *Client) Health(ctx context.Context) (idmint.Health, error) {
+	var health wire.Health
+	err := c.do(ctx, request{method: http.MethodGet, path: "/v1/health", read: into(&health, func() bool { return health.Stores != nil })})
+	return health.Health, err
+}

@@ -1,0 +1,144 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/wire"
+)
+
+// Next returns the next ID of a numeric kind.
+func (s *Sequence) Next(ctx context.Context) (idmint.ID, error) {
+	if b := s.buffer.Load(); b != nil {
+		if front := b.front.Load(); front != nil && front.ids != nil {
+			if i, ok := b.take(front); ok {
+				return front.ids[i], nil
+			}
+		}
+	}
+	one := make([]idmint.ID, 1)
+	err := s.Fill(ctx, one)
+	return one[0], err
+}
+
+// NextString returns the next ID of any kind, as text.
+func (s *Sequence) NextString(ctx context.Context) (string, error) {
+	if b := s.buffer.Load(); b != nil {
+		if front := b.front.Load(); front != nil {
+			if i, ok := b.take(front); ok {
+				return front.text(i), nil
+			}
+		}
+	}
+	one := make([]string, 1)
+	err := s.FillStrings(ctx, one)
+	return one[0], err
+}
+
+// Fill fills ids with the next IDs of a numeric kind, in several requests if there
+// are over 100,000. After an error none of them may be used.
+func (s *Sequence) Fill(ctx context.Context, ids []idmint.ID) error {
+	if !s.kind.Numeric() {
+		return fault.Invalid.New("sequence %q is a %s, whose IDs are text: ask for a string", s.name, s.kind)
+	}
+	return fill(ctx, s, ids, parseID, func(b *block, i int64) idmint.ID { return b.ids[i] })
+}
+
+// FillStrings fills ids with the next IDs of any kind, as text. After an error
+// none of them may be used.
+func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
+	return fill(ctx, s, ids, parseText, (*block).text)
+}
+
+func parseID(text string) (idmint.ID, bool) {
+	n, err := strconv.ParseUint(text, 10, 63)
+	return idmint.ID(n), err == nil
+}
+
+func parseText(text string) (string, bool) { return text, text != "" }
+
+// fill takes ids from the buffer where it may, and from a server otherwise.
+func fill[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) (T, bool), pick func(*block, int64) T) (err error) {
+	done := 0
+	for !s.keyed && len(ids) <= s.bufferLimit() && done < len(ids) && err == nil {
+		var from *block
+		var i int64
+		if from, i, err = s.buffered(ctx); err == nil {
+			ids[done] = pick(from, i)
+			done++
+		}
+	}
+	// A sequence that has too few IDs left for a buffer may have enough for the call.
+	if err == nil || errors.Is(err, idmint.ErrExhausted) || errors.Is(err, errDisplaced) {
+		err = fetch(ctx, s, ids[done:], parse)
+	}
+	if err != nil {
+		clear(ids)
+	}
+	return err
+}
+
+// fetch fills ids from the servers.
+func fetch[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) (T, bool)) error {
+	if s.keyed {
+		if err := wire.CheckOnce(s.key, len(ids)); err != nil {
+			return err
+		}
+	}
+	for part := range slices.Chunk(ids, wire.MaxCount) {
+		r := request{
+			method: http.MethodPost, path: sequencePath(s.name) + "/next", query: params("scope", s.scope),
+			read: func(body []byte) bool { return readIDs(body, part, parse) },
+		}
+		if len(part) > 1 {
+			r.query.Set("count", strconv.Itoa(len(part)))
+		}
+		if strings.ContainsFunc(s.key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			r.query.Set("idempotency_key", s.key) // a header would not carry it unchanged
+		} else if s.keyed {
+			r.header = http.Header{"Idempotency-Key": {s.key}}
+		}
+		if err := s.client.do(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readIDs reads exactly len(ids) IDs. Splitting a reply that has no escapes is
+// several times faster than decoding it, and that sets the pace of a buffer.
+func readIDs[T any](body []byte, ids []T, parse func(string) (T, bool)) bool {
+	list, opens := strings.CutPrefix(string(body), `{"ids":["`)
+	list, closes := strings.CutSuffix(list, "\"]}\n")
+	texts := func(yield func(string) bool) {
+		for text, rest, more := "", list, true; more; rest = strings.TrimPrefix(rest, `,"`) {
+			if text, rest, more = strings.Cut(rest, `"`); !yield(text) {
+				return
+			}
+		}
+	}
+	if !opens || !closes || strings.Contains(list, `\`) {
+		var reply wire.IDs
+		if json.Unmarshal(body, &reply) != nil {
+			return false
+		}
+		texts = slices.Values(reply.IDs)
+	}
+	n := 0
+	for text := range texts {
+		id, ok := parse(text)
+		if !ok || n == len(ids) {
+			return false
+		}
+		ids[n] = id
+		n++
+	}
+	return n == len(ids)
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/wire"
+)
+
+// Sequence issues the IDs of one name, as an [idmint.Sequence] does. It is safe
+// for concurrent use.
+type Sequence struct {
+	buffer atomic.Pointer[buffer] // the one that it last used
+	*sequence
+	scope string
+	key   string
+	keyed bool
+}
+
+// sequence is what every scope and key of a name share.
+type sequence struct {
+	client   *Client
+	name     string
+	kind     idmint.Kind
+	capacity int64
+	known    atomic.Pointer[reading]
+}
+
+// reading is a spec as a server gave it at some time.
+type reading struct {
+	spec idmint.Spec
+	at   time.Time
+}
+
+func (q *sequence) remember(spec idmint.Spec) { q.known.Store(&reading{clone(spec), time.Now()}) }
+
+func clone(spec idmint.Spec) idmint.Spec {
+	if spec.Start != nil {
+		spec.Start = new(*spec.Start)
+	}
+	return spec
+}
+
+// Name returns the sequence's name.
+func (s *Sequence) Name() string { return s.name }
+
+// Kind returns the sequence's kind.
+func (s *Sequence) Kind() idmint.Kind { return s.kind }
+
+// Spec returns the sequence's spec as the client last read it, with its defaults
+// filled in.
+func (s *Sequence) Spec() idmint.Spec { return clone(s.known.Load().spec) }
+
+// Scope returns the sequence as one shop or tenant sees it, as
+// [idmint.Sequence.Scope] does.
+func (s *Sequence) Scope(scope string) *Sequence {
+	return &Sequence{sequence: s.sequence, scope: scope, key: s.key, keyed: s.keyed}
+}
+
+// Once returns the sequence with an idempotency key of any 1 to 255 bytes, as
+// [idmint.Sequence.Once] does.
+func (s *Sequence) Once(key string) *Sequence {
+	return &Sequence{sequence: s.sequence, scope: s.scope, key: key, keyed: true}
+}
+
+// Status reads the sequence's state from the store.
+func (s *Sequence) Status(ctx context.Context) (idmint.Status, error) {
+	status, err := s.client.status(ctx, s.name, request{method: http.MethodGet, query: params("scope", s.scope)})
+	if err == nil {
+		s.remember(status.Spec)
+	}
+	return status, err
+}
+
+// Stats returns the periods in which the sequence was used, oldest first. Without
+// a scope it counts all scopes together.
+func (s *Sequence) Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint.Stat, error) {
+	var stats wire.Stats
+	err := s.client.do(ctx, request{
+		method: http.MethodGet, path: sequencePath(s.name) + "/stats",
+		query: params("by", string(query.By), "from", query.From, "to", query.To, "scope", s.scope),
+		read:  into(&stats, func() bool { return stats.Periods != nil }),
+	})
+	return stats.Periods, err
+}
+
+// Decode takes apart one of the sequence's IDs. Undoing its hiding needs the role
+// admin.
+func (s *Sequence) Decode(ctx context.Context, id string) (idmint.Parts, error) {
+	var parts idmint.Parts
+	err := s.client.do(ctx, request{
+		// Unescaped, an ID of dots would be a step in the path.
+		method: http.MethodGet, path: sequencePath(s.name) + "/decode/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E"),
+		read: into(&parts, func() bool { return parts.Kind != "" }),
+	})
+	return parts, err
+}
+
+// Raise makes later counter values exceed above, as [idmint.Sequence.Raise] does.
+// It needs the role admin.
+func (s *Sequence) Raise(ctx context.Context, above int64) error {
+	if above < 0 {
+		return fault.Invalid.In("above", "cannot raise above %d: give 0 or more", above)
+	}
+	return s.raise(ctx, wire.Raise{Above: new(idmint.ID(above))})
+}
+
+// Skip moves every counter of the sequence on by n IDs, as [idmint.Sequence.Skip]
+// does. It needs the role admin. A skip that may have reached a server is never
+// sent again: after ErrUnavailable, check the position first.
+func (s *Sequence) Skip(ctx context.Context, n int64) error {
+	if n < 1 {
+		return fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
+	}
+	return s.raise(ctx, wire.Raise{Skip: new(idmint.ID(n))})
+}
+
+func (s *Sequence) raise(ctx context.Context, body wire.Raise) error {
+	defer s.client.dropBuffersOf(s.name)
+	_, err := s.client.status(ctx, s.name, request{
+		method: http.MethodPost, path: "/raise", query: params("scope", s.scope), body: body, single: body.Skip != nil,
+	})
+	return err
+}
