@@ -46,6 +46,9 @@ spec:
                 secretKeyRef: {name: idmint, key: fence, optional: true}
             - name: IDMINT_TOKEN_FILE
               value: /etc/idmint/tokens.yaml
+            # A stopping server answers for half of this, while it leaves the service.
+            - name: IDMINT_DRAIN
+              value: 20s
           ports:
             - {name: http, containerPort: 8470}
             - {name: resp, containerPort: 8471}
