@@ -44,10 +44,7 @@ func (c *seriesCache) get(ctx context.Context, q *sequence, periodKey, scope str
 	if err := q.mint.book.Relieve(ctx); err != nil {
 		return nil, q.mint.storeError(err)
 	}
-	se, err := newSeries(q, periodKey, scope)
-	if err != nil {
-		return nil, err
-	}
+	se = newSeries(q, periodKey, scope)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {

@@ -62,6 +62,9 @@ func Decode(id string, spec Spec) (Parts, error) {
 		return Parts{}, err
 	}
 	_, offset := time.Now().In(sh.zone).Zone()
+	if _, later := time.Now().AddDate(0, 6, 0).In(sh.zone).Zone(); sh.spec.Kind == Stamp && later != offset {
+		return Parts{}, fault.Invalid.In("zone", "%s has more than one offset: give the one that the stamp keeps as the zone, or name its sequence", sh.spec.Zone)
+	}
 	sh.fixOffset(offset)
 	return sh.decode(id, "", nil)
 }

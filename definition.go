@@ -27,12 +27,12 @@ type definition struct {
 	Key     []byte `json:"key,omitempty"`
 	Retired bool   `json:"retired,omitempty"`
 	// Generation is the revision of the last raise, which ended older blocks.
-	Generation int64 `json:"generation,omitempty"`
-	// Dropped is the newest period whose counters may have been dropped.
-	Dropped string `json:"dropped,omitempty"`
-	// KeepSince is when an update gave a keep to a sequence that had none.
-	KeepSince int64  `json:"keep_since,omitempty"`
-	Skips     []skip `json:"skips,omitempty"`
+	Generation int64   `json:"generation,omitempty"`
+	Dropped    dropped `json:"dropped,omitempty"`
+	// NewKeep is the revision that gave a keep to a sequence that had none, until
+	// the first sweep after it.
+	NewKeep int64  `json:"new_keep,omitempty"`
+	Skips   []skip `json:"skips,omitempty"`
 }
 
 func (d *definition) shape() (*shape, error) {
@@ -59,7 +59,7 @@ func newDefinition(sh *shape, now int64) (definition, error) {
 
 // Define creates a sequence, or checks that the one with this name has the same
 // shape, and issues nothing. Any number of nodes may call it at once. It never
-// changes a sequence: [Mint.Update] does.
+// changes a sequence, even if spec has another Order: [Mint.Update] does.
 func (m *Mint) Define(ctx context.Context, name string, spec Spec) (*Sequence, error) {
 	want, err := resolve(spec)
 	if err = cmp.Or(CheckName(name), err); err != nil {
@@ -88,24 +88,30 @@ func (m *Mint) create(ctx context.Context, name string, sh *shape) (definition, 
 		return fresh, err
 	}
 	// What this node cannot issue from, it does not define.
-	if _, err := m.newSequence(name, fresh); err != nil {
+	q, err := m.newSequence(name, fresh)
+	if err != nil {
 		return fresh, err
 	}
-	if _, err := m.nodeNumber(sh); err != nil {
-		return fresh, err
+	if q.unfit != nil {
+		return fresh, q.unfit
 	}
 	// The counter comes first, so that a definition without one is always a loss.
-	var counter store.Grant
 	if sh.spec.Kind.counted() && !sh.lazy() {
-		if counter, err = m.lift(ctx, keys.Counter(name, "", ""), 0); err != nil {
+		if err := m.lift(ctx, keys.Counter(name, "", ""), 0); err != nil {
 			return fresh, err
+		}
+	}
+	used := false
+	if sh.spec.Hide {
+		if err := q.eachCounter(ctx, func(c store.Counter) error { used = used || c.Value > 0; return nil }); err != nil {
+			return fresh, m.storeError(err)
 		}
 	}
 	d, err := record.Change(ctx, m.store, keys.Definition(name), func(d *definition, found bool) error {
 		if found {
 			return record.Keep
 		}
-		if counter.Was > 0 && sh.spec.Hide {
+		if used {
 			return fault.Unsafe.New("%s has a counter for %q but has lost its definition, and a new hiding key would repeat IDs: restore the store, or use another name", m.store, name)
 		}
 		*d = fresh
@@ -115,12 +121,11 @@ func (m *Mint) create(ctx context.Context, name string, sh *shape) (definition, 
 }
 
 // lift raises a counter to floor, and creates it if it is missing.
-func (m *Mint) lift(ctx context.Context, key string, floor int64) (g store.Grant, err error) {
-	err = timed(ctx, func(ctx context.Context) (err error) {
-		g, err = m.store.Reserve(ctx, store.Request{Key: key, Floor: floor, Create: true})
+func (m *Mint) lift(ctx context.Context, key string, floor int64) error {
+	return m.storeError(timed(ctx, func(ctx context.Context) error {
+		_, err := m.store.Reserve(ctx, store.Request{Key: key, Floor: floor, Create: true})
 		return err
-	})
-	return g, m.storeError(err)
+	}))
 }
 
 // Sequence returns a sequence that was defined, here or by another node. After
@@ -164,7 +169,7 @@ func (m *Mint) Update(ctx context.Context, name string, spec Spec) (*Sequence, e
 			return fmt.Errorf("sequence %q: %w", name, err)
 		}
 		if d.Spec.Keep == Forever && want.spec.Keep != Forever {
-			d.KeepSince = m.clock.Now()
+			d.NewKeep = d.Revision
 		}
 		s := want.spec
 		d.Spec.Order, d.Spec.Runway, d.Spec.Keep, d.Spec.Description = s.Order, s.Runway, s.Keep, s.Description
@@ -185,7 +190,10 @@ func (m *Mint) Retire(ctx context.Context, name string) error {
 
 // change edits a definition in the store, and has this node follow at once.
 func (m *Mint) change(ctx context.Context, name string, edit func(*definition) error) (*Sequence, error) {
-	if err := cmp.Or(CheckName(name), m.refusal(ctx)); err != nil {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	if err := m.refusal(ctx); err != nil {
 		return nil, err
 	}
 	d, err := m.edit(ctx, name, edit)

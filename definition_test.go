@@ -269,3 +269,21 @@ func TestClose(t *testing.T) {
 	_, err = mint.Define(t.Context(), "other", trend)
 	refused(t, err, idmint.ErrUnavailable, "closed")
 }
+
+func TestAHiddenSerialIsNotDefinedTwice(t *testing.T) {
+	st, spec := memstore.New(), idmint.Spec{Kind: idmint.Serial, Template: "{yyyy}{seq:4}", Hide: true}
+	must(define(t, open(t, st), spec).NextString(t.Context()))
+	ok(t, st.Swap(t.Context(), "sequence/s", must(st.Get(t.Context(), "sequence/s")), nil))
+	_, err := open(t, st).Define(t.Context(), "s", spec)
+	refused(t, err, idmint.ErrUnsafeStore, "hiding key")
+}
+
+func TestANodeThatCannotIssueCanStillManage(t *testing.T) {
+	st := memstore.New()
+	define(t, open(t, st), idmint.Spec{Kind: idmint.Snowflake, Layout: "js53"})
+	mint := open(t, st, idmint.WithWorker(20))
+	s := must(mint.Sequence(t.Context(), "s"))
+	fails(t, s, idmint.ErrInvalid, "worker")
+	ok(t, mint.Retire(t.Context(), "s"))
+	equal(t, must(s.Status(t.Context())).Retired, true)
+}

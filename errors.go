@@ -1,7 +1,8 @@
 package idmint
 
 import (
-	"fmt"
+	"context"
+	"errors"
 
 	"github.com/idmint/idmint/internal/fault"
 )
@@ -28,7 +29,7 @@ var (
 	// ErrNoWorker is for a snowflake whose workers, or pinned worker, are taken.
 	ErrNoWorker error = fault.NoWorker
 	// ErrUnavailable is for a store or server that failed or did not answer in
-	// time. Trying again is safe.
+	// time, when trying again is safe, and for a Mint that was closed.
 	ErrUnavailable error = fault.Unavailable
 	// ErrUnsafeStore is for a store that could repeat IDs: one that was moved, is
 	// half filled, has lost a counter or is in a newer format.
@@ -44,5 +45,8 @@ func (m *Mint) storeError(err error) error {
 	if err == nil || fault.KindOf(err) != nil {
 		return err
 	}
-	return fault.Unavailable.Or(fmt.Errorf("%s is unavailable: %w", m.store, err))
+	if errors.Is(err, context.Canceled) {
+		return fault.Unavailable.New("the call was given up, or its Mint closed, before %s answered: %w", m.store, err)
+	}
+	return fault.Unavailable.New("%s is unavailable: %w", m.store, err)
 }

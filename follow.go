@@ -2,6 +2,7 @@ package idmint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -39,11 +40,14 @@ type sequence struct {
 	cipher *ff1.Cipher
 	flakes *flake.Generator
 	texts  *random.Generator
+	node   int64 // what {node} prints
+	unfit  error // why this node's own options keep it from issuing
 
 	rules   atomic.Pointer[rules]
 	current atomic.Pointer[current]
 	due     atomic.Bool
 	sweptAt atomic.Int64
+	heardAt atomic.Pointer[time.Time] // when the store last confirmed the rules
 
 	mu      sync.Mutex
 	readAt  time.Time     // when the last attempt to read the definition ended
@@ -56,6 +60,8 @@ type rules struct {
 	definition
 	policy ranges.Policy
 	err    error // why nothing may be issued
+	// keptSince is when the node learned of the definition's NewKeep.
+	keptSince time.Time
 }
 
 func (m *Mint) cached(name string) *sequence {
@@ -113,11 +119,12 @@ func (m *Mint) newSequence(name string, d definition) (*sequence, error) {
 	q := &sequence{shape: sh, mint: m, name: strings.Clone(name)} // the caller's may be part of a large buffer
 	q.handle.q, q.handle.base, q.handle.step = q, sh.start-sh.step, sh.step
 	q.rules.Store(&rules{definition: d})
+	q.node, q.unfit = m.nodeNumber(sh)
 	switch kind := sh.spec.Kind; {
 	case kind == Snowflake && m.striped:
-		err = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
+		q.unfit = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
 	case kind == Snowflake:
-		q.flakes, err = flake.New(flake.Config{
+		q.flakes, q.unfit = flake.New(flake.Config{
 			Layout: sh.layout, Clock: m.clock, Store: countingStore{m.store, m}, Name: q.name,
 			Datacenter: m.datacenter, Worker: m.worker, WentBack: func() { m.reportWentBack(name) },
 		})
@@ -180,7 +187,11 @@ func (q *sequence) reread(done chan struct{}) {
 }
 
 func (q *sequence) lost() error {
-	return fault.Unsafe.New("%s has lost the definition of %q: restore the store, or define the sequence again and raise it past all that it has issued", q.mint.store, q.name)
+	mend := "define it again in the same shape and raise it past all that it has issued"
+	if q.spec.Hide {
+		mend = "use another name, as the hiding key is gone too"
+	}
+	return fault.Unsafe.New("%s has lost the definition of %q: restore the store, or %s", q.mint.store, q.name, mend)
 }
 
 // follow takes the outcome of an attempt to read or change the definition.
@@ -201,10 +212,12 @@ func (q *sequence) follow(d definition, err error) {
 	case d.Created != old.Created && !q.sameShape(d, old):
 		q.setRules(old.definition, fault.Unsafe.New("%s lost the definition of %q, which was then defined anew in a way that can repeat IDs: restore the store, or use another name", q.mint.store, q.name))
 	case d.Revision > old.Revision || d.Created != old.Created:
-		d.Dropped = max(d.Dropped, old.Dropped)
 		q.setRules(d, nil)
 	case old.err != nil && !old.Retired || old.policy.Version == 0:
 		q.setRules(old.definition, nil)
+	}
+	if err == nil {
+		q.heardAt.Store(new(q.readAt))
 	}
 }
 
@@ -229,11 +242,15 @@ func (q *sequence) schedule() {
 
 // setRules is called with q.mu held.
 func (q *sequence) setRules(d definition, err error) {
-	r := &rules{definition: d, err: err}
+	old := q.rules.Load()
 	if err == nil && d.Retired {
-		r.err = retired(q.name)
+		err = retired(q.name)
 	}
-	r.policy = ranges.Policy{Version: q.rules.Load().policy.Version + 1, Generation: d.Generation, Limit: q.limit}
+	r := &rules{definition: d, err: cmp.Or(err, q.unfit), keptSince: old.keptSince}
+	if d.NewKeep != old.NewKeep || r.keptSince.IsZero() {
+		r.keptSince = time.Now()
+	}
+	r.policy = ranges.Policy{Version: old.policy.Version + 1, Generation: d.Generation, Limit: q.limit}
 	if d.Spec.Order == Trend {
 		r.policy.Runway = d.Spec.Runway
 	}

@@ -148,10 +148,10 @@ func (q *sequence) outOfTime(now int64) error {
 func (q *sequence) spent(se *series, wanted int) error {
 	what, mend := "has run out", "define a sequence with room for more"
 	if wanted > 1 {
-		what, mend = "has fewer IDs left than were asked for", "ask for fewer, or "+mend
+		what, mend = "has fewer IDs left than the call wants", "ask for fewer, or "+mend
 	}
 	if se.period != "" {
-		what, mend = what+" for "+spellPeriod(se.period), "wait for the next "+q.unit.String()+", or "+mend
+		what, mend = what+" in "+spellPeriod(se.period), "wait for the next "+q.unit.String()+", or "+mend
 	}
 	return fault.Exhausted.New("sequence %q %s (its last value is %d): %s", q.name, what, q.value(q.limit), mend)
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/period"
 	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/internal/tally"
 	"github.com/idmint/idmint/internal/transfer"
@@ -43,7 +42,7 @@ type Mint struct {
 	end     context.CancelFunc
 	closed  atomic.Bool
 	book    *tally.Book
-	writing chan struct{} // held while the book is being written
+	tallied chan struct{} // closed when keepTallies has ended
 	series  seriesCache
 	sweeper sweeper
 
@@ -59,7 +58,7 @@ type Mint struct {
 // Open starts a node on st, and logs a warning if the store's settings can lose
 // writes. The caller closes the Mint, and then the store.
 func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
-	m := &Mint{store: st, sequences: map[string]weak.Pointer[sequence]{}, writing: make(chan struct{}, 1)}
+	m := &Mint{store: st, sequences: map[string]weak.Pointer[sequence]{}, tallied: make(chan struct{})}
 	for _, opt := range opts {
 		opt(&m.options)
 	}
@@ -141,44 +140,31 @@ func (m *Mint) probe(ctx context.Context) error {
 	return err
 }
 
-// keepTallies writes the counts every few seconds, and at midnight in UTC, which
-// ends the day of the kinds that do not read the clock for it.
+// keepTallies writes the counts every few seconds. It also wakes at each quarter
+// hour, which is when a day can end for the sequences that do not read the clock.
 func (m *Mint) keepTallies() {
+	var writing sync.WaitGroup
+	defer close(m.tallied)
+	defer writing.Wait()
+	var busy atomic.Bool
 	for {
-		now := time.Now().UnixMilli()
-		midnight := time.Duration(period.At(period.Day, time.UTC, now).To-now) * time.Millisecond
-		if chance.Sleep(m.life, min(tallyEvery, midnight)) != nil {
+		const quarter = 15 * time.Minute
+		if chance.Sleep(m.life, min(tallyEvery, time.Until(time.Now().Truncate(quarter).Add(quarter)))) != nil {
 			return
 		}
-		// A store that hangs must not delay the next midnight.
 		m.series.collect(m)
-		select {
-		case m.writing <- struct{}{}:
-			go func() {
-				defer func() { <-m.writing }()
-				if err := m.book.Flush(m.life); err != nil && m.life.Err() == nil {
-					m.log.Debug("the counts of issued IDs will be written later", "error", err)
-				}
-			}()
-		default:
+		if busy.CompareAndSwap(false, true) { // a store that hangs must not delay the end of a day
+			writing.Go(func() {
+				defer busy.Store(false)
+				_ = m.book.Flush(m.life, "") // what fails stays in the book
+			})
 		}
 	}
-}
-
-// writeTallies brings the store's counts up to date with this node.
-func (m *Mint) writeTallies(ctx context.Context) error {
-	select {
-	case m.writing <- struct{}{}:
-		defer func() { <-m.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return m.book.Flush(ctx)
 }
 
 // Close writes the node's counts of issued IDs and ends its background work. It
-// leaves the store open. Unused blocks become gaps. An error means only that the
-// statistics will lack some IDs.
+// leaves the store open. Unused blocks become gaps. It gives up at the first write
+// that fails, and then the error means only that the statistics will lack some IDs.
 func (m *Mint) Close() error {
 	if m.closed.Swap(true) {
 		return nil
@@ -189,7 +175,8 @@ func (m *Mint) Close() error {
 	m.series.close()
 	m.sweeper.finish()
 	m.end()
-	err := m.writeTallies(context.Background())
+	<-m.tallied
+	err := m.book.Flush(context.Background(), "")
 	if m.group != nil {
 		err = errors.Join(err, m.group.Close())
 	}

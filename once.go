@@ -66,19 +66,25 @@ func (s *Sequence) firstAnswer(ctx context.Context, key string, count int, now i
 	if err != nil {
 		return answer{}, err
 	}
-	claim := func(a *answer, found bool) error {
-		if found && a.Expires > now {
-			return record.Keep
+	claim := func(ctx context.Context) (answer, error) {
+		return record.Change(ctx, m.store, key, func(a *answer, found bool) error {
+			if found && a.Expires > now {
+				return record.Keep
+			}
+			*a = mine
+			return nil
+		})
+	}
+	settle := func(a answer, err error) {
+		if err != nil || !slices.Equal(a.IDs, mine.IDs) {
+			q.takeBack(s.scope, day, count)
 		}
-		*a = mine
-		return nil
 	}
-	a, err := record.Change(ctx, m.store, key, claim)
-	if err != nil && ctx.Err() == nil { // the write may have landed, and then it counts
-		a, err = record.Change(ctx, m.store, key, claim)
-	}
-	if err != nil || !slices.Equal(a.IDs, mine.IDs) {
-		q.takeBack(s.scope, day, count)
+	a, err := claim(ctx)
+	// After an error the write may have landed. A retry then gets these IDs, so
+	// whether they count is settled in the background.
+	if err == nil || !m.sweeper.queue(func() error { settle(claim(m.life)); return nil }) {
+		settle(a, err)
 	}
 	m.sweeper.answers(now)
 	return a, err

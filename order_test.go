@@ -205,3 +205,21 @@ func TestAStoreThatGoesBack(t *testing.T) {
 	issues(t, s, "4")
 	equal(t, mint.Metrics().WentBack, 1)
 }
+
+func TestACallForTooManySpendsNothing(t *testing.T) {
+	for _, order := range []idmint.Order{idmint.Strict, idmint.Trend} {
+		synctest.Test(t, func(t *testing.T) {
+			st := &flaky{Store: memstore.New()}
+			s := define(t, open(t, st), idmint.Spec{Kind: idmint.Counter, Max: 1000, Order: order})
+			st.delay.Store(int64(time.Millisecond))
+			oneToN(t, together(12, func(i int) []idmint.ID {
+				ids := make([]idmint.ID, []int{1, 1001, 100}[i%3])
+				if err := s.Fill(t.Context(), ids); err != nil {
+					return nil
+				}
+				return ids
+			}), 404)
+			issues(t, s, "405")
+		})
+	}
+}

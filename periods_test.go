@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -164,11 +165,32 @@ func TestCountersAreKeptByDefault(t *testing.T) {
 		visit(t, st, "2026-12-01T10:00:00Z", kept(0), "20261201-001")
 		visit(t, st, "2036-12-01T10:00:00Z", kept(0), "20361201-001")
 		equal(t, len(counters(t, st)), 2)
-		// A new keep waits until the other nodes have heard of it.
-		must(open(t, st, newDial("2036-12-02T10:00:00Z").option()).Update(t.Context(), "s", idmint.Spec{Keep: time.Hour}))
-		visit(t, st, "2036-12-02T10:00:30Z", kept(0), "20361202-001")
+		// A new keep waits until the other nodes have heard of it, whatever the date.
+		clock := newDial("2036-12-02T10:00:00Z")
+		s := must(open(t, st, clock.option()).Update(t.Context(), "s", idmint.Spec{Keep: time.Hour}))
+		visit(t, st, "2037-12-02T10:00:00Z", kept(0), "20371202-001")
 		equal(t, len(counters(t, st)), 3)
-		visit(t, st, "2036-12-02T10:01:30Z", kept(0), "20361202-002")
+		time.Sleep(time.Minute)
+		issues(t, s, "20361202-001")
+		synctest.Wait()
+		equal(t, len(counters(t, st)), 2)
+		visit(t, st, "2037-12-02T10:00:00Z", kept(0), "20371202-002")
 		equal(t, len(counters(t, st)), 1)
+	})
+}
+
+func TestAFastClockClosesOnlyThePeriodsThatItUsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st, spec := &flaky{Store: memstore.New()}, kept(time.Hour)
+		for _, month := range []string{"2026-11", "2027-12"} {
+			for day := 1; day < 30; day += 2 {
+				at := fmt.Sprintf("%s-%02d", month, day)
+				visit(t, st, at+"T10:00:00Z", spec, strings.ReplaceAll(at, "-", "")+"-001")
+			}
+		}
+		visit(t, st, "2026-12-05T10:00:00Z", spec, "20261205-001")
+		for _, at := range []string{"2026-11-01", "2026-11-15", "2026-11-29", "2027-12-01", "2027-12-27"} {
+			fails(t, define(t, open(t, st, newDial(at+"T10:00:00Z").option()), spec), idmint.ErrClock, at)
+		}
 	})
 }

@@ -47,7 +47,7 @@ func (s *Sequence) Raise(ctx context.Context, above int64) error {
 	case q.spec.Hide:
 		return fault.Invalid.In("above", "sequence %q is hidden, so its IDs cannot be kept above a value: define one with a higher start", q.name)
 	case above < 0 || above >= last:
-		return fault.Invalid.In("above", "no counter value of %q is above %d: give a value from 0 to %d", q.name, above, last-1)
+		return fault.Invalid.In("above", "sequence %q cannot be raised above %d: give a value from 0 to %d", q.name, above, last-1)
 	}
 	var floor int64
 	if above >= q.start {
@@ -58,7 +58,7 @@ func (s *Sequence) Raise(ctx context.Context, above int64) error {
 		return err
 	}
 	periodKey := q.periodNow()
-	if _, err := q.mint.lift(ctx, keys.Counter(q.name, periodKey, s.scope), max(floor, d.skipped(periodKey))); err != nil {
+	if err := q.mint.lift(ctx, keys.Counter(q.name, periodKey, s.scope), max(floor, d.skipped(periodKey))); err != nil {
 		return err
 	}
 	return q.endBlocks(ctx, nil)
@@ -67,7 +67,8 @@ func (s *Sequence) Raise(ctx context.Context, above int64) error {
 // Skip moves every counter of the sequence on by n IDs, after its store was
 // restored from a backup; n must exceed all that any one counter has reserved
 // since, unused blocks included. It covers every scope and every period up to now,
-// also those that the backup lacks. Stop the nodes first.
+// also those that the backup lacks; a period with fewer than n left is spent. Stop
+// the nodes first.
 func (s *Sequence) Skip(ctx context.Context, n int64) error {
 	q, m := s.q, s.q.mint
 	switch {
@@ -88,8 +89,7 @@ func (s *Sequence) Skip(ctx context.Context, n int64) error {
 	}
 	move := func(c store.Counter) error {
 		_, periodKey, _ := keys.SplitCounter(c.Key)
-		_, err := m.lift(ctx, c.Key, min(plus(max(c.Value, d.skipped(periodKey)), n), q.limit))
-		return err
+		return m.lift(ctx, c.Key, min(plus(max(c.Value, d.skipped(periodKey)), n), q.limit))
 	}
 	if err := q.eachCounter(ctx, move); err != nil {
 		return m.storeError(err)

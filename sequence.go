@@ -52,7 +52,8 @@ func (s *Sequence) Scope(scope string) *Sequence {
 // Once returns the sequence with an idempotency key of 1 to 255 bytes. For 24
 // hours, every call with that key and scope gets the IDs that the first got, on
 // any node. Such a call asks for at most 1,000 IDs, and for the same count each
-// time.
+// time. The hours are those of the nodes' clocks, so one that is far ahead can end
+// a key early.
 func (s *Sequence) Once(key string) *Sequence {
 	return &Sequence{q: s.q, scope: s.scope, key: key, keyed: true}
 }

@@ -22,7 +22,6 @@ import (
 type series struct {
 	q                  *sequence
 	key, period, scope string
-	node               int64
 	lane               ranges.Lane
 	hidden             *ff1.Permutation
 	frame              atomic.Pointer[frame]
@@ -38,19 +37,15 @@ type frame struct {
 	*template.Frame
 }
 
-func newSeries(q *sequence, periodKey, scope string) (*series, error) {
-	node, err := q.mint.nodeNumber(q.shape)
-	if err != nil {
-		return nil, err
-	}
-	se := &series{q: q, key: keys.Counter(q.name, periodKey, scope), node: node}
+func newSeries(q *sequence, periodKey, scope string) *series {
+	se := &series{q: q, key: keys.Counter(q.name, periodKey, scope)}
 	_, se.period, se.scope = keys.SplitCounter(se.key)
 	se.lane.Source = se
 	se.day.Store(new(period.At(period.Day, q.zone, q.mint.clock.Now())))
 	if q.cipher != nil {
 		se.hidden = q.cipher.Tweak([]byte(se.key))
 	}
-	return se, nil
+	return se
 }
 
 // nodeNumber returns what {node} prints in a shape's template.
@@ -79,12 +74,8 @@ func (se *series) Draw(r draw.Request) (draw.Range, error) {
 	r.Floor = max(r.Seen, rules.skipped(se.period))
 	first := r.Seen == 0
 	if se.period != "" {
-		// A node with a slow clock can recreate a dropped counter and move it
-		// past what this node has seen. So where counters are dropped at all, the
-		// mark is read after every reservation, not only after odd ones.
-		always := first || rules.Spec.Keep != Forever || rules.Dropped != ""
 		r.Confirm = func(ctx context.Context, st store.Store, odd bool) error {
-			if !always && !odd {
+			if !first && !odd && !q.mayDrop() {
 				return nil
 			}
 			return se.readMark(ctx, st)
@@ -109,7 +100,7 @@ func (se *series) Draw(r draw.Request) (draw.Range, error) {
 // readMark refuses the series if st has dropped its period.
 func (se *series) readMark(ctx context.Context, st store.Store) error {
 	d, err := record.Get[struct {
-		Dropped string `json:"dropped"`
+		Dropped dropped `json:"dropped"`
 	}](ctx, st, keys.Definition(se.q.name))
 	if errors.Is(err, store.ErrNotFound) {
 		return se.q.lost()
@@ -119,12 +110,12 @@ func (se *series) readMark(ctx context.Context, st store.Store) error {
 	return se.checkMark(d.Dropped)
 }
 
-func (se *series) checkMark(dropped string) error {
-	if dropped == "" || se.period > dropped {
+func (se *series) checkMark(mark dropped) error {
+	if !mark.has(se.period) {
 		return nil
 	}
-	return fault.Clock.New("sequence %q has dropped its counters up to %s and cannot serve %s again: check the clocks of all nodes, and wait for a later %s",
-		se.q.name, spellPeriod(dropped), spellPeriod(se.period), se.q.unit)
+	return fault.Clock.New("sequence %q has dropped its counter for %s and cannot serve that %s again: check the clocks of all nodes, and wait for a later one",
+		se.q.name, spellPeriod(se.period), se.q.unit)
 }
 
 // shown returns the counter's value in an ID.
@@ -154,7 +145,7 @@ func (se *series) print(ordinals []ID, texts []string, wall int64) {
 	f := se.frame.Load()
 	if f == nil || wall < f.from || wall-f.from >= 1000 {
 		from := utc(wall).Unix() * 1000
-		f = &frame{from, se.q.template.Frame(from, se.scope, se.node)}
+		f = &frame{from, se.q.template.Frame(from, se.scope, se.q.node)}
 		se.frame.Store(f)
 	}
 	var buf [128]byte

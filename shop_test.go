@@ -72,7 +72,10 @@ func TestOnce(t *testing.T) {
 		}
 		s := node()
 		st.loseSwap.Store(1)
+		fails(t, s.Once("cart"), idmint.ErrUnavailable)
 		issues(t, s.Once("cart"), "a-261225-01", "a-261225-01")
+		synctest.Wait()
+		equal(t, stats(t, s, idmint.StatsQuery{}), "2026-12-25=1/1")
 		issues(t, s.Once("Cart\x00"), "a-261225-02")
 		issues(t, s.Once("cart").Scope("b"), "b-261225-01")
 		clock.add(23 * time.Hour)

@@ -73,8 +73,8 @@ const Forever time.Duration = math.MaxInt64
 // kind does not have is refused. Order, Runway, Keep and Description can be
 // updated. The rest is the sequence's shape, which never changes.
 //
-// In JSON, YAML and flags the fields have the same names in lower case, and
-// durations are text such as "10m" or "30d".
+// In JSON, and in the command's flags and files, the fields have the same names in
+// lower case, and durations are text such as "10m" or "30d".
 type Spec struct {
 	// Kind is required.
 	Kind Kind

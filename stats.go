@@ -50,14 +50,17 @@ func (s *Sequence) Stats(ctx context.Context, query StatsQuery) ([]Stat, error) 
 	}
 	first, _, fromErr := q.dates("from", query.From)
 	_, last, toErr := q.dates("to", query.To)
-	if err := cmp.Or(s.checkScope(false), fromErr, toErr, m.refusal(ctx)); err != nil {
+	if err := cmp.Or(s.checkScope(false), fromErr, toErr); err != nil {
 		return nil, err
 	}
 	if last != "" && first > last {
 		return nil, fault.Invalid.In("from", "the range is reversed, from %s to %s: swap the two dates", spellPeriod(first), spellPeriod(last))
 	}
+	if err := m.refusal(ctx); err != nil {
+		return nil, err
+	}
 	m.series.collect(m)
-	_ = m.writeTallies(ctx) // a store that cannot be written can still be read
+	_ = m.book.Flush(ctx, keys.Tally(q.name, s.scope, "")) // a store that cannot be written can still be read
 	days, err := tally.Days(ctx, m.store, q.name, s.scope, first, last)
 	if err != nil {
 		return nil, m.storeError(err)

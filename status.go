@@ -39,6 +39,8 @@ type Status struct {
 	// Capacity is how many IDs a period and scope can have, or a snowflake's
 	// worker in one tick. It is 0 for UUIDs and ULIDs.
 	Capacity int64 `json:"capacity,omitempty,string"`
+	// Offset is the distance from UTC that a stamp keeps, such as "+08:00".
+	Offset string `json:"offset,omitempty"`
 	// Ends is when the time in the IDs runs out, if it does.
 	Ends time.Time `json:"ends,omitzero"`
 
@@ -207,8 +209,11 @@ func (m *Mint) rate(ctx context.Context, name, scope string, sh *shape, created,
 // describe fills in what a status says without the store.
 func (m *Mint) describe(sh *shape, d *definition, scope string, now int64) Status {
 	s := Status{Spec: d.spec(), Retired: d.Retired, Capacity: sh.limit, Example: m.example(sh, scope, now)}
-	if sh.spec.Kind == Snowflake {
+	switch sh.spec.Kind {
+	case Snowflake:
 		s.Capacity = sh.layout.PerTick()
+	case Stamp:
+		s.Offset = utc(now).In(sh.zone).Format("-07:00")
 	}
 	if utc(sh.until).Year() < 9999 && sh.until < 1<<50 {
 		s.Ends, s.RunsOut = utc(sh.until), utc(sh.until)
@@ -239,7 +244,7 @@ func (m *Mint) example(sh *shape, scope string, now int64) string {
 	if scope == "" {
 		se.scope = "SCOPE"
 	}
-	se.node, _ = m.nodeNumber(sh) // 0 if it does not fit
+	se.q.node, _ = m.nodeNumber(sh) // 0 if it does not fit
 	if sh.spec.Hide {
 		cipher, _ := ff1.New(chance.Bytes(32), sh.limit) // the key and the size are valid
 		se.hidden = cipher.Tweak(nil)

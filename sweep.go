@@ -17,8 +17,8 @@ const (
 	// idempotency records when it writes one, but no more often than this.
 	sweepPeriodsEvery = time.Minute
 	sweepAnswersEvery = 10 * time.Minute
-	// keepNotice is how long after a sequence first got a keep nothing is
-	// dropped, so that all nodes have begun to read its mark.
+	// keepNotice is how long a node must have known that a sequence got a keep
+	// before it drops anything. By then every node reads the mark: see mayDrop.
 	keepNotice = time.Minute
 	// sweepBatch is how many counters are dropped under one change of the mark.
 	sweepBatch = 5000
@@ -74,10 +74,17 @@ func (w *sweeper) finish() {
 // every queues a job unless the time in last is within the interval of now.
 func (w *sweeper) every(interval time.Duration, last *atomic.Int64, now int64, job func() error) {
 	if at := last.Load(); !within(interval, at, now) && last.CompareAndSwap(at, now) {
-		select {
-		case w.jobs <- job:
-		default:
-		}
+		w.queue(job)
+	}
+}
+
+// queue reports whether there was room for the job.
+func (w *sweeper) queue(job func() error) bool {
+	select {
+	case w.jobs <- job:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -92,18 +99,27 @@ func (w *sweeper) answers(now int64) {
 	w.every(sweepAnswersEvery, &w.answersAt, now, func() error { return w.mint.sweepAnswers(w.mint.life, now) })
 }
 
-// expired reports whether d allows a period's counters to be dropped.
-func (q *sequence) expired(d *definition, periodKey string, now int64) bool {
-	if periodKey <= d.Dropped {
-		return true
-	}
-	_, _, end, ok := period.Bounds(periodKey, q.zone)
-	return ok && d.Spec.Keep != Forever && now-end >= d.Spec.Keep.Milliseconds() && now-d.KeepSince >= keepNotice.Milliseconds()
+// mayDrop reports whether a counter that the node has just used may have been
+// dropped. A slow node can recreate such a counter and move it past what this one
+// has seen, so then only the mark can tell. Both this and expired measure on the
+// monotonic clock, which no wrong date affects.
+func (q *sequence) mayDrop() bool {
+	heard, r := *q.heardAt.Load(), q.rules.Load()
+	return r.Spec.Keep != Forever || len(r.Dropped) > 0 || time.Since(heard) > keepNotice/2
 }
 
-// sweep drops the counters that have outlived the sequence's keep. It first raises
-// the mark, to the newest period that really has such a counter, so that a clock
-// far ahead cannot close periods that have yet to come.
+// expired reports whether d allows a period's counters to be dropped.
+func (q *sequence) expired(d *definition, periodKey string, now int64) bool {
+	if r := q.rules.Load(); d.NewKeep != 0 && (d.NewKeep != r.NewKeep || time.Since(r.keptSince) < keepNotice) {
+		return false
+	}
+	_, _, end, ok := period.Bounds(periodKey, q.zone)
+	return d.Dropped.has(periodKey) || ok && d.Spec.Keep != Forever && now-end >= d.Spec.Keep.Milliseconds()
+}
+
+// sweep drops the counters that have outlived the sequence's keep. It marks only
+// periods that really have one, so that a clock far ahead does not close those that
+// have yet to come.
 func (q *sequence) sweep(ctx context.Context, now int64) error {
 	d := q.rules.Load().definition
 	var batch []string
@@ -136,12 +152,15 @@ func (q *sequence) drop(ctx context.Context, counters []string, now int64) error
 		return nil
 	}
 	m := q.mint
-	_, newest, _ := keys.SplitCounter(counters[len(counters)-1])
 	d, err := m.edit(ctx, q.name, func(d *definition) error {
-		if !q.expired(d, newest, now) {
-			return errKeepChanged
+		for _, key := range counters {
+			_, periodKey, _ := keys.SplitCounter(key)
+			if !q.expired(d, periodKey, now) {
+				return errKeepChanged
+			}
+			d.Dropped = d.Dropped.with(periodKey)
 		}
-		d.Dropped = max(d.Dropped, newest)
+		d.NewKeep = 0
 		return nil
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,8 +59,8 @@ type Lane struct {
 	stock   stock // starts with the ordinals of block
 	pace    pace
 	seen    int64
-	open    *batch // the callers who wait for the next reservation
-	joined  int64  // callers who have joined a batch
+	queue   []*batch // not sent yet; more than one only near the counter's end
+	joined  int64    // callers who have joined a batch
 	flying  bool
 	flushes int64 // how often the stock was thrown away
 	closed  bool
@@ -67,14 +68,28 @@ type Lane struct {
 
 // batch is callers who share one reservation.
 type batch struct {
-	total, least int64 // the sum and the smallest of their counts
-	done         chan struct{}
+	callers, total int64
+	// A careful batch is one caller, or callers who each want one ordinal, so it
+	// wastes nothing if it gets only what is left.
+	careful bool
+	done    chan struct{}
 
 	got    stock
 	count  int64
 	cursor cursor
 	err    error
 }
+
+// least returns the fewest ordinals that are of use to the batch.
+func (b *batch) least() int64 {
+	if b.total == b.callers {
+		return 1
+	}
+	return b.total
+}
+
+// errCrowded tells a caller that its batch asked for more than is left.
+var errCrowded = errors.New("ask again in a careful batch")
 
 // Take fills dst, which is not empty, with rising ordinals, or uses none of them.
 func Take[T ~int64](ctx context.Context, l *Lane, p *Policy, dst []T) error {
@@ -90,21 +105,22 @@ func Take[T ~int64](ctx context.Context, l *Lane, p *Policy, dst []T) error {
 			return nil
 		}
 	}
-	for {
-		got, i, err := l.take(ctx, p, n)
-		if err != nil {
-			return err
-		}
-		if got != nil {
+	for careful := false; ; {
+		switch got, i, err := l.take(ctx, p, n, careful); {
+		case got != nil:
 			copyOut(dst, got, i)
 			return nil
+		case errors.Is(err, errCrowded):
+			careful = true
+		case err != nil:
+			return err
 		}
 	}
 }
 
 // take finds n ordinals, at index i of got. It returns none and no error if its
 // batch got too few for everyone.
-func (l *Lane) take(ctx context.Context, p *Policy, n int64) (got stock, i int64, err error) {
+func (l *Lane) take(ctx context.Context, p *Policy, n int64, careful bool) (got stock, i int64, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, 0, err
 	}
@@ -125,7 +141,7 @@ func (l *Lane) take(ctx context.Context, p *Policy, n int64) (got stock, i int64
 		l.mu.Unlock()
 		return got, 0, nil
 	}
-	b, leads := l.join(n)
+	b, leads := l.join(n, careful)
 	l.mu.Unlock()
 
 	defer l.left.Add(1)
@@ -139,17 +155,23 @@ func (l *Lane) take(ctx context.Context, p *Policy, n int64) (got stock, i int64
 	return nil, 0, b.err
 }
 
-// join adds a caller to the open batch, and reports whether it is that caller's
-// job to start the reservation.
-func (l *Lane) join(n int64) (b *batch, leads bool) {
-	if l.open == nil {
-		l.open = &batch{least: n, done: make(chan struct{})}
+// join adds a caller to a batch, and reports whether it is that caller's job to
+// start the reservation.
+func (l *Lane) join(n int64, careful bool) (b *batch, leads bool) {
+	for _, queued := range l.queue {
+		if queued.careful == careful && (!careful || n == 1 && queued.least() == 1) {
+			b = queued
+			break
+		}
 	}
-	b, leads = l.open, !l.flying
+	if b == nil {
+		b = &batch{careful: careful, done: make(chan struct{})}
+		l.queue = append(l.queue, b)
+	}
+	b.callers++
 	b.total += n
-	b.least = min(b.least, n)
 	l.joined++
-	l.flying = true
+	leads, l.flying = !l.flying, true
 	return b, leads
 }
 
@@ -176,9 +198,9 @@ func (l *Lane) wait(ctx context.Context, b *batch, n int64, leads bool) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.open == b { // not sent yet, so giving up leaves no gap
-		if b.total -= n; b.total == 0 {
-			l.open = nil
+	if i := slices.Index(l.queue, b); i >= 0 { // not sent yet, so giving up leaves no gap
+		if b.callers, b.total = b.callers-1, b.total-n; b.callers == 0 {
+			l.queue = slices.Delete(l.queue, i, i+1)
 		}
 	}
 	return ctx.Err()
@@ -282,28 +304,23 @@ func (l *Lane) flyAll() {
 func (l *Lane) again() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.flying = l.open != nil
+	l.flying = len(l.queue) > 0
 	return l.flying
 }
 
-// fly serves the open batch, or prefetches if there is none.
+// fly serves the first batch, or prefetches if there is none.
 func (l *Lane) fly() *batch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	b := l.open
-	l.open = nil
 	l.withdraw()
 	flushes := l.flushes
-	if b == nil {
+	var b *batch
+	if len(l.queue) == 0 {
 		_ = l.fetch(0, 1) // callers meet the error if the stock runs out
 	} else {
-		if have := l.stock.count(); have < b.total {
-			b.err = l.fetch(b.total, max(b.least-have, 1))
-		}
-		if have := l.stock.count(); have >= b.least {
-			b.count = min(b.total, have)
-			b.got = l.cut(b.count)
-		}
+		b = l.queue[0]
+		l.queue = slices.Delete(l.queue, 0, 1)
+		l.serve(b)
 	}
 	if l.policy.strict() || l.flushes != flushes || l.closed {
 		l.stock = nil
@@ -314,6 +331,18 @@ func (l *Lane) fly() *batch {
 		l.mu.Lock()
 	}
 	return b
+}
+
+func (l *Lane) serve(b *batch) {
+	if have := l.stock.count(); have < b.total {
+		b.err = l.fetch(b.total, max(b.least()-have, 1))
+	}
+	if have := l.stock.count(); have >= b.least() {
+		b.count = min(b.total, have)
+		b.got = l.cut(b.count)
+	} else if b.callers > 1 && b.least() > 1 && errors.Is(b.err, ErrSpent) {
+		b.err = errCrowded
+	}
 }
 
 // fetch adds n ordinals to the stock, and a block more in trend order. It

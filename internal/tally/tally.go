@@ -6,6 +6,7 @@
 package tally
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ const (
 	maxPending = 10_000
 	// maxUnclear is how many unanswered writes stop a book from starting more.
 	maxUnclear = 16
+	// A long flush has one writer for every perWorker counts, up to maxWorkers.
+	perWorker, maxWorkers = 64, 8
 )
 
 // day is the record at keys.Tally.
@@ -39,7 +42,8 @@ type day struct {
 type write struct {
 	key, token string
 	n          int64
-	sentTo     store.Store // the only store that it may be sent to again
+	sentTo     store.Store   // the only store that it may be sent to again
+	done       chan struct{} // closed when an attempt to send it ends
 }
 
 // Book holds the counts that a node has not written yet.
@@ -50,10 +54,13 @@ type Book struct {
 	pending map[string]int64
 	queue   []string // the keys of pending, oldest first
 	unclear []write
+	sending map[chan struct{}]string // the keys of the writes under way
 }
 
 // NewBook returns an empty book for st.
-func NewBook(st store.Store) *Book { return &Book{store: st, pending: map[string]int64{}} }
+func NewBook(st store.Store) *Book {
+	return &Book{store: st, pending: map[string]int64{}, sending: map[chan struct{}]string{}}
+}
 
 // Add counts n IDs, for their scope and for the whole sequence. A negative n
 // takes back IDs that no caller received.
@@ -86,7 +93,7 @@ func (b *Book) next() (w write, ok bool) {
 	w = write{key: b.queue[0], n: b.pending[b.queue[0]], token: chance.Token(4)}
 	b.queue = b.queue[1:]
 	delete(b.pending, w.key)
-	return w, true
+	return b.track(w), true
 }
 
 // Relieve bounds the book: when it is too full, the caller writes a few counts,
@@ -104,19 +111,33 @@ func (b *Book) Relieve(ctx context.Context) error {
 	return b.flush(ctx, 4)
 }
 
-// Flush writes what the book holds. What it cannot write stays for the next time.
-func (b *Book) Flush(ctx context.Context) error {
+// Flush writes the counts whose keys start with prefix, and any write that went
+// unanswered. What it cannot write stays for the next time.
+func (b *Book) Flush(ctx context.Context, prefix string) error {
 	b.mu.Lock()
-	unclear, waiting := b.unclear, len(b.queue)
-	b.unclear = nil
-	b.mu.Unlock()
-	var failed error
-	for _, w := range unclear {
-		if err := b.send(ctx, w.sentTo, w); err != nil {
-			failed = err
+	var wanted, others []string
+	for _, key := range b.queue {
+		if strings.HasPrefix(key, prefix) {
+			wanted = append(wanted, key)
+		} else {
+			others = append(others, key)
 		}
 	}
-	if err := errors.Join(failed, b.flush(ctx, waiting)); err != nil {
+	b.queue = append(wanted, others...)
+	b.mu.Unlock()
+
+	failed := b.resend(ctx)
+	if _, composite := b.store.(draw.Composite); failed != nil && !composite {
+		return failed
+	}
+	workers := min(len(wanted)/perWorker+1, maxWorkers)
+	errs := make([]error, workers)
+	var wg sync.WaitGroup
+	for i := range workers {
+		wg.Go(func() { errs[i] = b.flush(ctx, (len(wanted)+i)/workers) })
+	}
+	wg.Wait()
+	if err := cmp.Or(failed, cmp.Or(errs...), b.await(ctx, prefix)); err != nil {
 		return err
 	}
 	// Another ledger takes over from one that fails, but not its unanswered write.
@@ -126,6 +147,51 @@ func (b *Book) Flush(ctx context.Context) error {
 		return fmt.Errorf("%s did not confirm a write", b.unclear[0].sentTo)
 	}
 	return nil
+}
+
+// await lets the writes under prefix end that others have under way.
+func (b *Book) await(ctx context.Context, prefix string) error {
+	b.mu.Lock()
+	var waits []chan struct{}
+	for done, key := range b.sending {
+		if strings.HasPrefix(key, prefix) {
+			waits = append(waits, done)
+		}
+	}
+	b.mu.Unlock()
+	for _, done := range waits {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// resend repeats the unanswered writes until one fails again, and goes to the back.
+func (b *Book) resend(ctx context.Context) error {
+	for range maxUnclear + maxWorkers {
+		b.mu.Lock()
+		if len(b.unclear) == 0 {
+			b.mu.Unlock()
+			break
+		}
+		w := b.track(b.unclear[0])
+		b.unclear = b.unclear[1:]
+		b.mu.Unlock()
+		if err := b.send(ctx, w.sentTo, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// track notes, with b.mu held, that w is about to be sent.
+func (b *Book) track(w write) write {
+	w.done = make(chan struct{})
+	b.sending[w.done] = w.key
+	return w
 }
 
 // flush writes up to n counts, each to the first ledger that has not failed.
@@ -145,28 +211,36 @@ func (b *Book) flush(ctx context.Context, n int) error {
 }
 
 // send makes one write, and puts it back in the book if that fails.
-func (b *Book) send(ctx context.Context, st store.Store, w write) error {
-	if w.n == 0 {
-		return nil
+func (b *Book) send(ctx context.Context, st store.Store, w write) (err error) {
+	resent := w.sentTo != nil
+	add := func() error {
+		_, err := record.Change(ctx, st, w.key, func(d *day, _ bool) error {
+			if slices.Contains(d.Writes, w.token) {
+				return record.Keep
+			}
+			w.sentTo = st
+			d.Issued += w.n
+			d.Writes = append(d.Writes[max(len(d.Writes)-remembered+1, 0):], w.token)
+			return nil
+		})
+		return err
 	}
-	_, err := record.Change(ctx, st, w.key, func(d *day, _ bool) error {
-		if slices.Contains(d.Writes, w.token) {
-			return record.Keep
+	if w.n != 0 {
+		// The sooner a write is repeated, the surer the record is to remember it.
+		if err = add(); err != nil && w.sentTo != nil && !resent {
+			err = add()
 		}
-		w.sentTo = st
-		d.Issued += w.n
-		d.Writes = append(d.Writes[max(len(d.Writes)-remembered+1, 0):], w.token)
-		return nil
-	})
-	switch {
-	case err == nil:
-	case w.sentTo == nil:
-		b.add(w.key, w.n)
-	default:
-		b.mu.Lock()
-		b.unclear = append(b.unclear, w)
-		b.mu.Unlock()
 	}
+	if err != nil && w.sentTo == nil {
+		b.add(w.key, w.n)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err != nil && w.sentTo != nil {
+		b.unclear = append(b.unclear, w)
+	}
+	delete(b.sending, w.done)
+	close(w.done)
 	return err
 }
 

@@ -35,11 +35,11 @@ func TestFlushReportsAnUnansweredWriteThoughAnotherLedgerWorks(t *testing.T) {
 	st := group{members: []store.Store{first, memstore.New()}}
 	book := NewBook(st)
 	book.Add("order", "", "2026:12:25", 42)
-	if err := book.Flush(t.Context()); err == nil {
+	if err := book.Flush(t.Context(), ""); err == nil {
 		t.Error("Flush reported success, but the count is not written")
 	}
 	first.losing = false
-	if err := book.Flush(t.Context()); err != nil {
+	if err := book.Flush(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
 	if days, err := Days(t.Context(), st, "order", "", "", ""); err != nil || days["2026:12:25"] != 42 {
