@@ -43,7 +43,8 @@ type change struct {
 	Action string   `json:"action"`
 	Fields []string `json:"fields,omitempty"`
 
-	entry specfile.Entry
+	entry   specfile.Entry
+	preview idmint.Status // of a sequence to define
 }
 
 func (c *applyCmd) Run(ctx context.Context, a *app) error {
@@ -107,7 +108,9 @@ func (a *app) plan(ctx context.Context, b backend, entries []specfile.Entry) ([]
 		seq, err := b.Sequence(ctx, e.Name)
 		if errors.Is(err, idmint.ErrNotFound) {
 			c.Action = actionDefine
-			_, err = stage.Define(ctx, e.Name, e.Spec)
+			if _, err = stage.Define(ctx, e.Name, e.Spec); err == nil {
+				c.preview, err = idmint.Preview(e.Spec)
+			}
 		} else if err == nil {
 			if c.Fields, err = differences(ctx, seq, e.Spec); len(c.Fields) > 0 {
 				c.Action = actionUpdate
@@ -168,11 +171,8 @@ func (a *app) carryOut(ctx context.Context, b backend, changes []change) (int, e
 
 func (c *applyCmd) print(a *app, changes []change) error {
 	for _, ch := range changes {
-		if ch.Action == actionDefine {
-			preview, _ := idmint.Preview(ch.entry.Spec) // plan has checked it
-			for _, warning := range preview.Warnings {
-				a.warnf("sequence %q: %s", ch.Name, warning)
-			}
+		for _, warning := range ch.preview.Warnings {
+			a.warnf("sequence %q: %s", ch.Name, warning)
 		}
 	}
 	if a.JSON {
@@ -181,15 +181,22 @@ func (c *applyCmd) print(a *app, changes []change) error {
 			Changes []change `json:"changes"`
 		}{c.DryRun, changes})
 	}
-	verbs := map[string]string{actionDefine: "defined", actionUpdate: "updated", actionNone: "unchanged"}
+	defined, updated := "defined", "updated"
 	if c.DryRun {
-		verbs[actionDefine], verbs[actionUpdate] = "would define", "would update"
+		defined, updated = "would define", "would update"
 	}
 	for _, ch := range changes {
-		if ch.Action == actionNone {
-			a.out.linef("%s %s", verbs[ch.Action], ch.Name)
-		} else { // with the values as they were read, so that a dry run shows a misspelling
-			a.out.linef("%s %s: %s", verbs[ch.Action], ch.Name, spellFields(ch.entry.Spec, ch.Fields))
+		switch ch.Action {
+		case actionDefine: // the file's fields as they were understood, so that a dry run shows a slip
+			var given []string
+			for name := range ch.entry.Spec.Fields() {
+				given = append(given, name)
+			}
+			a.out.linef("%s %s: %s", defined, ch.Name, spellFields(ch.preview.Spec, given))
+		case actionUpdate:
+			a.out.linef("%s %s: %s", updated, ch.Name, spellFields(ch.entry.Spec, ch.Fields))
+		default:
+			a.out.linef("unchanged %s", ch.Name)
 		}
 	}
 	return nil

@@ -89,8 +89,12 @@ func (c *benchCmd) Run(ctx context.Context, a *app) error {
 			}
 		}()
 	}
-	done := a.stderr.progress("IDs", r.count)
-	m, err := c.measure(ctx, r.of(seq), done)
+	return c.report(ctx, a, r.of(seq))
+}
+
+func (c *benchCmd) report(ctx context.Context, a *app, seq sequence) error {
+	done := a.stderr.progress("IDs", int64(c.Concurrency*c.Count))
+	m, err := c.measure(ctx, seq, done)
 	if done.stop(); err != nil {
 		return err
 	}

@@ -60,15 +60,14 @@ func counted(kind idmint.Kind) bool {
 	return kind == idmint.Stamp || kind == idmint.Counter || kind == idmint.Serial
 }
 
-// spellFields returns the named fields of a spec, or all if none is named, as in
-// "order trend, runway 5m".
+// spellFields returns the named fields of a spec, as in "order trend, runway 5m".
 func spellFields(spec idmint.Spec, names []string) string {
 	var spelled []string
 	add := func(name, text string) {
 		if name == "description" || name == "template" {
 			text = strconv.Quote(text)
 		}
-		if names == nil || slices.Contains(names, name) {
+		if slices.Contains(names, name) {
 			spelled = append(spelled, name+" "+text)
 		}
 	}

@@ -54,14 +54,19 @@ func unescapeJSON(data []byte) []byte {
 // holds a colon and a space, or stands between braces.
 var bareTemplate = regexp.MustCompile(`(?im)^[^#\n]*(\btemplate *: +([{\[*&!%@,` + "`" + `]|[|>].*\{|[^"'\s][^#\n]*:\s)|\{.*\btemplate *: +[^"'\s])`)
 
+// pasted finds what comes along when a file is copied from a page or a program.
+var pasted = regexp.MustCompile("(?m)^[ \t]*(```|//)|^ *\u00a0|:\u00a0")
+
 func syntaxError(data []byte, err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	switch at := bareTemplate.FindIndex(data); {
+	line := func(at []int) int { return 1 + bytes.Count(data[:at[0]], []byte("\n")) }
+	switch at, stray := bareTemplate.FindIndex(data), pasted.FindIndex(data); {
 	case strings.Contains(cause, "UTF-") || strings.Contains(cause, "control characters"):
 		return fault.Invalid.New("the file is not plain UTF-8 text (%s): save it as UTF-8", cause)
+	case stray != nil:
+		return fault.Invalid.New("line %d: there is a code fence, a // comment or a no-break space here: remove it, and write comments after #", line(stray))
 	case at != nil:
-		return fault.Invalid.New("line %d: YAML cannot read this template as it stands (%s): put the template in quotes",
-			1+bytes.Count(data[:at[0]], []byte("\n")), cause)
+		return fault.Invalid.New("line %d: YAML cannot read this template as it stands (%s): put the template in quotes", line(at), cause)
 	case !strings.HasPrefix(cause, "line ") && !strings.Contains(cause, "anchor"):
 		cause = "line 1: " + cause // the parser leaves that number out
 	}
