@@ -64,7 +64,7 @@ function drawing(parts, list) {
 function bitField({ name, hue, bits }) {
   const node = el(`div.${hue}`, { title: name },
     el("div.cells", [...bits].map((bit) => el(bit === "1" ? "span.set" : "span"))),
-    el("span.label", bits.length > 3 && name));
+    el("span.label", name));
   node.style.flexGrow = bits.length;
   return node;
 }

@@ -56,6 +56,9 @@ export function definePage({ user, signal }) {
   node.addEventListener("input", ({ target }) => (target.name === "name" ? clearErrors(target.parentNode) : updateSoon()));
 
   async function define(typed) {
+    // A preview that came later would wipe this call's error.
+    updateSoon.cancel();
+    await update();
     const taken = (message) => new Problem(message, { field: "name" });
     const created = await api.define(typed.name, specOf(typed)).catch((error) => {
       throw [409, 410, 412].includes(error.status) ? taken(error.message) : error;

@@ -19,6 +19,12 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** Is fill, but keeps content that has not changed, and with it a reader's place or selection. */
+export function refill(node, ...children) {
+  const fresh = fill(node.cloneNode(), children);
+  if (!fresh.isEqualNode(node)) fill(node, [...fresh.childNodes]);
+}
+
 /** Returns the address of one of the console's pages. */
 export function href(page, params = {}) {
   return `#/${page}${query(params)}`;

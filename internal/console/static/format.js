@@ -23,7 +23,7 @@ export function percent(share) {
 export function rate(perSecond) {
   if (!perSecond) return "Idle";
   const unit = ["second", "minute", "hour"].find((unit) => perSecond * seconds[unit] >= 1) ?? "day";
-  return `${compact(perSecond * seconds[unit])} / ${unit}`;
+  return `${compact(perSecond * seconds[unit])} / ${{ second: "s", minute: "min" }[unit] ?? unit}`;
 }
 
 /** Spells an RFC 3339 time from the API, which is in UTC. */
@@ -39,6 +39,8 @@ export function date(text) {
 export function runsOut(status) {
   if (status.retired) return { text: "Retired" };
   if (status.left === "0") return { text: "Spent", tone: "bad" };
+  // Only the kinds with a counter have an order, and without its state nothing can be foreseen.
+  if (!status.runs_out && status.spec.order && !status.left) return { text: scoped(status.spec) ? "By scope" : "Unknown" };
   if (!status.runs_out) return { text: "Not in sight" };
   const left = (Date.parse(status.runs_out) - Date.now()) / 1000;
   if (left <= 0) return { text: "Ran out", tone: "bad" };

@@ -1,7 +1,7 @@
 // The page that lists the sequences.
 
 import { api } from "./api.js";
-import { announce, el, fill, href } from "./dom.js";
+import { announce, el, fill, href, refill } from "./dom.js";
 import { rate, runsOut, scoped } from "./format.js";
 import { debounce, latest, repeat } from "./tasks.js";
 import { badge, empty, failure, loading, meter, table, title } from "./widgets.js";
@@ -17,7 +17,7 @@ export function listPage({ user, signal }) {
   const results = el("div.sequences", { id: "results" }, loading());
   const search = el("input", {
     id: "search", type: "search", value: match, maxlength: 128, autocomplete: "off",
-    placeholder: "Search names and descriptions", "aria-label": "Search names and descriptions",
+    placeholder: "Search", "aria-label": "Search names and descriptions",
     oninput: debounce(() => signal.aborted || go(search.value.trim(), [])),
   });
   const place = el("span.muted");
@@ -27,12 +27,12 @@ export function listPage({ user, signal }) {
 
   const load = latest(() => api.list({ match, after: trail.at(-1), limit: pageSize }), show, (error) => {
     pager.hidden = true;
-    fill(results, failure(error, load));
+    refill(results, failure(error, load));
   });
 
   function show({ sequences, next: name }) {
     nextName = name;
-    fill(results, sequences?.length
+    refill(results, sequences?.length
       ? table("Sequences", ["Name", "Kind", "Looks like", "Rate", "Used", "Runs out"], sequences.map(row))
       : nothing(match, user));
     const first = trail.length * pageSize;

@@ -55,7 +55,7 @@ function show(content) {
   fill(main, content);
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · idmint`;
-  (main.querySelector("[autofocus]") ?? heading).focus();
+  (main.querySelector("[data-focus]") ?? heading).focus();
 }
 
 function setUser(who) {

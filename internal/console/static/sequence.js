@@ -1,7 +1,7 @@
 // The page of one sequence.
 
 import { api } from "./api.js";
-import { el, fill, href } from "./dom.js";
+import { el, refill, href } from "./dom.js";
 import { field, form } from "./form.js";
 import { capacity, capital, date, number, rate, runsOut, scoped, time } from "./format.js";
 import { issueCard } from "./issue.js";
@@ -20,11 +20,11 @@ export async function sequencePage({ params: { name = "", scope: firstScope = ""
   const usage = usageCard(name, spec.zone, () => scope, signal);
 
   function show(status) {
-    fill(notices, status.retired && el("p.notice", "This sequence is retired and issues no more IDs."), warnings(status.warnings));
-    fill(tiles, tilesOf(status));
-    fill(specs, specOf(status));
+    refill(notices, status.retired && el("p.notice", "This sequence is retired and issues no more IDs."), warnings(status.warnings));
+    refill(tiles, tilesOf(status));
+    refill(specs, specOf(status));
   }
-  const load = latest(() => api.status(name, scope), show, (error) => fill(notices, failure(error)));
+  const load = latest(() => api.status(name, scope), show, (error) => refill(notices, failure(error)));
   const refresh = () => Promise.all([load(), usage.load()]);
 
   async function chooseScope(typed) {
@@ -67,11 +67,17 @@ function tilesOf(status) {
   ];
 }
 
+function spell(name, value) {
+  if (name === "template") return el("code", value);
+  if (name === "keep" && value === "never") return "forever";
+  return value === true ? "yes" : String(value);
+}
+
 function specOf(status) {
   const { kind, description, ...fields } = status.spec;
   return facts([
     ["Looks like", el("code", status.example)],
-    ...Object.entries(fields).map(([name, value]) => [capital(name), name === "template" ? el("code", value) : String(value)]),
+    ...Object.entries(fields).map(([name, value]) => [capital(name), spell(name, value)]),
     ["Capacity", capacity(status)],
     ["Ends", date(status.ends)],
     ["Defined", date(status.created)],

@@ -22,6 +22,6 @@ export function signInPage(refused, done) {
   return form("form.card.sign-in", submit,
     title("Sign in"),
     refused && el("p.notice.warn", "The server no longer accepts your token."),
-    field("token", "Token", { type: "password", autofocus: true, hint: "One from the server’s token file. This tab keeps it until you close it or sign out." }),
+    field("token", "Token", { type: "password", "data-focus": true, hint: "One from the server’s token file. This tab keeps it until you close it or sign out." }),
     el("button.primary", "Sign in"));
 }

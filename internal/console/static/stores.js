@@ -1,7 +1,7 @@
 // The page of the stores' health.
 
 import { api } from "./api.js";
-import { el, fill } from "./dom.js";
+import { el, refill } from "./dom.js";
 import { capital, sentence } from "./format.js";
 import { latest, repeat } from "./tasks.js";
 import { badge, failure, table, title, warnings } from "./widgets.js";
@@ -16,7 +16,7 @@ export function healthBadge({ ready, stores, warnings }) {
 
 export async function storesPage({ signal }) {
   const content = el("div", { id: "stores" });
-  const show = (health) => fill(content,
+  const show = (health) => refill(content,
     el("p.summary", health.ready ? badge("Ready", "good") : badge("Not ready", "bad"),
       health.ready ? "This server can issue IDs." : "This server cannot issue IDs now."),
     el("div.notices", warnings(health.warnings)),
@@ -24,7 +24,7 @@ export async function storesPage({ signal }) {
     health.version && el("p.muted.version", `idmint ${health.version}`));
 
   show(await api.health());
-  repeat(latest(api.health, show, (error) => fill(content, failure(error))), signal);
+  repeat(latest(api.health, show, (error) => refill(content, failure(error))), signal);
   return [el("div.heading", title("Stores")), content];
 }
 

@@ -19,13 +19,14 @@ export function latest(load, show, fail) {
   };
 }
 
-/** Returns a function that calls task once typing has paused. */
+/** Returns a function that calls task once typing has paused. Its cancel drops a call that waits. */
 export function debounce(task) {
   let timer;
-  return () => {
-    clearTimeout(timer);
+  const cancel = () => clearTimeout(timer);
+  return Object.assign(() => {
+    cancel();
     timer = setTimeout(task, 250);
-  };
+  }, { cancel });
 }
 
 /** Repeats task while the tab is in view, one run at a time, until signal aborts. */

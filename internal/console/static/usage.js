@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { barChart } from "./chart.js";
-import { el, fill } from "./dom.js";
+import { el, fill, refill } from "./dom.js";
 import { capital, number } from "./format.js";
 import { label, periodsTo, spans, today, zeroFill } from "./periods.js";
 import { latest } from "./tasks.js";
@@ -23,8 +23,11 @@ export function usageCard(name, zone, scope, signal) {
     const { periods } = await api.stats(name, { by, scope: scope(), from: periodsTo(date, by)[0] });
     return zeroFill(periods ?? [], by, date);
   }, show, (error) => {
+    // What was drawn may be for another unit or scope.
     fill(total);
-    fill(problem, failure(error, load));
+    fill(figures);
+    chart.draw([], []);
+    refill(problem, failure(error, load));
   });
 
   function show(latestRows) {
@@ -33,7 +36,7 @@ export function usageCard(name, zone, scope, signal) {
     const reserved = rows.some((row) => row.reserved !== undefined);
     fill(problem);
     fill(total, `${sum ? number(sum) : "None"} in the last ${spans[by]} ${by}s (${zone ?? "UTC"})`);
-    fill(figures, table(`IDs issued by ${by}`, [capital(by), "Issued", ...(reserved ? ["Reserved"] : [])],
+    refill(figures, table(`IDs issued by ${by}`, [capital(by), "Issued", ...(reserved ? ["Reserved"] : [])],
       rows.toReversed().map((row) => [row.period, number(row.issued), ...(reserved ? [number(row.reserved ?? 0)] : [])])));
     chart.draw(rows.map((row) => label(row.period)), rows.map((row) => row.issued));
   }

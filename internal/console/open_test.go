@@ -1,0 +1,34 @@
+package console_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/store/sqlitestore"
+)
+
+// BenchmarkOpen times Chromium, with its cache off, from a blank tab to the first
+// page of 10,000 sequences on SQLite.
+func BenchmarkOpen(b *testing.B) {
+	st, err := sqlitestore.Open(b.Context(), filepath.Join(b.TempDir(), "idmint.db"))
+	check(b, err)
+	b.Cleanup(func() { st.Close() })
+	mint := open(b, st)
+	for i := range 10_000 {
+		define(b, mint, fmt.Sprintf("shop:%05d", i), idmint.Spec{Kind: idmint.Counter})
+	}
+	check(b, mint.Close())
+
+	s, tab := serve(b, st, ""), newBrowser(b)
+	_, err = chromedp.Call(tab.ctx, network.SetCacheDisabled, network.SetCacheDisabledParams{CacheDisabled: true})
+	check(b, err)
+	for b.Loop() {
+		tab.open(s.url)
+		tab.see("#results", "shop:00024")
+	}
+}
