@@ -64,10 +64,21 @@ func resume(patterns []string, name string) (after string, ok bool) {
 		if prefix < name && !strings.HasPrefix(name, prefix) {
 			continue
 		}
-		_, last := utf8.DecodeLastRuneInString(prefix)
-		if before := max(prefix[:len(prefix)-last], name); !ok || before < after {
+		if before := max(shortlyBefore(prefix), name); !ok || before < after {
 			after, ok = before, true
 		}
 	}
 	return after, ok
+}
+
+// shortlyBefore returns a name that sorts before prefix, or "".
+func shortlyBefore(prefix string) string {
+	last, size := utf8.DecodeLastRuneInString(prefix)
+	stem := prefix[:len(prefix)-size]
+	for r := min(last, 'z'+1) - 1; r >= '-' && size > 0; r-- {
+		if before := stem + string(r); idmint.CheckName(before) == nil {
+			return before
+		}
+	}
+	return stem
 }

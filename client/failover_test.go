@@ -1,0 +1,194 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/client"
+	"github.com/idmint/idmint/internal/server/servertest"
+	"github.com/idmint/idmint/store/memstore"
+)
+
+var errRefused = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+
+func dead(*http.Request) (*http.Response, error) { return nil, errRefused }
+
+func hung(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return nil, r.Context().Err()
+}
+
+func says(status int, body string) func(*http.Request) (*http.Response, error) {
+	return func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: status, Header: http.Header{"Location": {"http://b/"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
+	}
+}
+
+var faults = map[string]func(*http.Request) (*http.Response, error){
+	"dead": dead, "hung": hung,
+	"store down":  says(503, `{"code":"unavailable","detail":"down"}`),
+	"wrong clock": says(503, `{"code":"clock","detail":"late"}`),
+	"bad gateway": says(502, "<html>"),
+	"redirect":    says(301, ""),
+	"stranger":    says(200, "7\n"),
+	"too many":    says(200, `{"ids":["7","8"]}`+"\n"),
+	"cut short":   says(200, `{"ids":["7`),
+}
+
+func TestFailover(t *testing.T) {
+	for name, fault := range faults {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, _, seq := simulate(t, counter)
+				n.faults["a"] = fault
+				wantNext(t, seq, "1")
+				if wantNext(t, seq, "2"); n.requests.Load() != 3 {
+					t.Errorf("two IDs took %d requests", n.requests.Load())
+				}
+
+				// Within a short deadline too.
+				n.faults["a"], n.faults["b"] = nil, fault
+				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+				defer cancel()
+				must(t, errorOf(seq.Next(ctx)))
+
+				n.faults["a"] = fault
+				start, want := time.Now(), idmint.ErrUnavailable
+				if name == "wrong clock" {
+					want = idmint.ErrClock
+				}
+				if wantError(t, errorOf(seq.Next(t.Context())), want); time.Since(start) > 31*time.Second || n.requests.Load() > 500 {
+					t.Errorf("gave up after %v and %d requests", time.Since(start), n.requests.Load())
+				}
+			})
+		})
+	}
+}
+
+func TestACallEndsWithItsContext(t *testing.T) {
+	for _, size := range []int{0, 10} {
+		synctest.Test(t, func(t *testing.T) {
+			n, _, seq := simulate(t, counter, client.WithBuffer(size))
+			n.faults["a"], n.faults["b"] = hung, hung
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			start := time.Now()
+			_, err := seq.Next(ctx)
+			wantError(t, err, idmint.ErrUnavailable)
+			if wantError(t, err, context.DeadlineExceeded); time.Since(start) != time.Second {
+				t.Errorf("it took %v", time.Since(start))
+			}
+		})
+	}
+}
+
+func TestSlowServersAndShortOutagesAreWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, _, seq := simulate(t, counter)
+		back := time.Now().Add(2 * time.Second)
+		n.faults["a"] = dead
+		n.faults["b"] = func(r *http.Request) (*http.Response, error) {
+			if time.Now().Before(back) {
+				return dead(r)
+			}
+			select {
+			case <-time.After(4 * time.Second):
+				return n.pass(r)
+			case <-r.Context().Done():
+				return hung(r)
+			}
+		}
+		wantNext(t, seq, "1")
+	})
+}
+
+func TestALostReplyRepeatsNeitherASkipNorAKeysIDs(t *testing.T) {
+	n, _, seq := simulate(t, counter)
+	lose := func(r *http.Request) (*http.Response, error) {
+		if res, err := n.pass(r); err == nil {
+			res.Body.Close()
+		}
+		return nil, io.ErrUnexpectedEOF
+	}
+	n.faults["a"] = lose
+	if wantError(t, seq.Skip(t.Context(), 10), idmint.ErrUnavailable); n.requests.Load() != 1 {
+		t.Errorf("the skip was sent %d times", n.requests.Load())
+	}
+	wantNext(t, seq.Once("cart"), "11")
+	n.faults["a"], n.faults["b"] = nil, dead
+	must(t, seq.Skip(t.Context(), 10))
+	wantNext(t, seq, "22")
+}
+
+func TestThreeServersKilledInTurn(t *testing.T) {
+	st := memstore.New()
+	// A server comes back on another port, as it would behind a name.
+	addresses := []string{"a:1", "b:1", "c:1"}
+	var ports sync.Map
+	transport := &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+		if at, up := ports.Load(address); up {
+			return new(net.Dialer).DialContext(ctx, network, at.(string))
+		}
+		return nil, errRefused
+	}}
+	defer transport.CloseIdleConnections()
+	var kills [3]func()
+	start := func(i int) {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		s := &http.Server{Handler: newAPI(servertest.Mint(t, st), nil)}
+		go func() { _ = s.Serve(l) }()
+		ports.Store(addresses[i], l.Addr().String())
+		// Close cuts every connection, and the node's blocks are abandoned.
+		kills[i] = func() { ports.Delete(addresses[i]); s.Close() }
+		t.Cleanup(kills[i])
+	}
+	for i := range kills {
+		start(i)
+	}
+
+	var workers sync.WaitGroup
+	var stop atomic.Bool
+	defer workers.Wait()
+	defer stop.Store(true)
+	var calls []*atomic.Int64
+	for name, spec := range map[string]idmint.Spec{
+		"strict": {Kind: idmint.Serial, Template: "{yyyyMMdd}-{seq:12}"}, "trend": {Kind: idmint.Counter, Order: idmint.Trend}, "flake": {Kind: idmint.Snowflake},
+	} {
+		seen := new(sync.Map)
+		for _, size := range []int{0, 20} {
+			seq, err := open(t, addresses, client.WithBuffer(size), client.WithHTTPClient(&http.Client{Transport: transport})).Define(t.Context(), name, spec)
+			must(t, err)
+			made := new(atomic.Int64)
+			calls = append(calls, made)
+			for range 2 {
+				workers.Go(func() {
+					for ; !stop.Load(); made.Add(1) {
+						id, err := seq.NextString(t.Context())
+						if _, again := seen.LoadOrStore(id, true); again || err != nil {
+							t.Errorf("%s: got %q, seen before: %v, error: %v", name, id, again, err)
+						}
+					}
+				})
+			}
+		}
+	}
+	for turn := range 9 {
+		kills[turn%3]()
+		for _, made := range calls {
+			goal := made.Load() + 100
+			servertest.Eventually(t, "calls to go on", func() bool { return made.Load() >= goal })
+		}
+		start(turn % 3)
+	}
+}
