@@ -17,7 +17,7 @@ const (
 	// maxBatch is the most IDs that are drawn in one call, all or none.
 	maxBatch = wire.MaxCount
 	// streamBatch is the size of each draw beyond that, which bounds the memory.
-	streamBatch = 20_000
+	streamBatch = 10_000
 )
 
 type nextCmd struct {
@@ -53,11 +53,15 @@ func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 	}
 	r := request{c.Count, c.Scope, c.IdempotencyKey}
 	var seq sequence
-	if spec.Kind == "" {
-		_, seq, err = a.find(ctx, *c.Name)
-	} else {
-		seq, err = a.ensure(ctx, *c.Name, spec, r)
-	}
+	err = a.queue(ctx, func() (err error) {
+		a.close() // what an earlier try opened
+		if spec.Kind == "" {
+			_, seq, err = a.find(ctx, *c.Name)
+		} else {
+			seq, err = a.ensure(ctx, *c.Name, spec, r)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -94,7 +98,7 @@ func printIDs[T any](ctx context.Context, a *app, count int64, fill func(context
 		if err := cmp.Or(ctx.Err(), a.out.err()); err != nil {
 			return err
 		}
-		if err := fill(ctx, ids); err != nil {
+		if err := a.queue(ctx, func() error { return fill(ctx, ids) }); err != nil {
 			return err
 		}
 		for _, id := range ids {
