@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
@@ -30,7 +29,6 @@ type target struct {
 	wanted  int
 	ids     []idmint.ID // drawn and not yet in a reply, for a numeric kind
 	texts   []string    // or for a text kind
-	took    time.Duration
 	err     error
 	tooMany int // a count that is known to fail with err
 }
@@ -145,9 +143,11 @@ func (c *conn) fill(t *target, count int) {
 		}
 		return t.seq.FillStrings(ctx, t.texts)
 	})
-	if t.took = c.now.Sub(start); err != nil {
+	if err != nil {
 		t.ids, t.texts, t.err, t.tooMany = nil, nil, err, count
+		return
 	}
+	t.series.Observe(count, c.now.Sub(start)) // requests that share a call are one sample
 }
 
 // extend lengthens a slice by n, and returns the new part.
@@ -168,7 +168,6 @@ func (c *conn) answer(r request) {
 		c.fail(t.err)
 		return
 	}
-	t.series.Observe(r.count, t.took)
 	if r.form == asArray {
 		c.array(r.count)
 	}

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 	"strings"
@@ -21,7 +22,11 @@ type command struct {
 	refusal string
 }
 
-const many = math.MaxInt
+const (
+	many = math.MaxInt
+	// maxWord is longer than the name of any command.
+	maxWord = 16
+)
 
 // commands is filled by init, because EXEC refers back to it.
 var commands map[string]*command
@@ -104,12 +109,15 @@ func (c *conn) run(args [][]byte, raw []byte) {
 
 // check finds a command, if the client may call it with so many arguments.
 func (c *conn) check(args [][]byte) (*command, error) {
-	var buf [16]byte
-	name := buf[:copy(buf[:], args[0])]
-	for i, b := range name {
-		name[i] = upper(b)
+	if c.command == nil || !bytes.Equal(args[0], c.word) { // most commands repeat the last
+		var buf [maxWord]byte
+		c.word = append(c.word[:0], args[0][:min(len(args[0]), maxWord)]...)
+		for i, b := range c.word {
+			buf[i] = upper(b)
+		}
+		c.command = commands[string(buf[:len(c.word)])]
 	}
-	switch cmd, n := commands[string(name)], len(args)-1; {
+	switch cmd, n := c.command, len(args)-1; {
 	case !c.authenticated() && (cmd == nil || !cmd.public):
 		return nil, errNoAuth
 	case cmd == nil:
@@ -118,7 +126,7 @@ func (c *conn) check(args [][]byte) (*command, error) {
 		return nil, fault.Invalid.New("%s", cmd.refusal)
 	case n < cmd.least || n > cmd.most:
 		return nil, fault.Invalid.New("wrong number of arguments for '%s' command: send %s",
-			strings.ToLower(string(name)), strings.TrimSpace(string(name)+" "+cmd.usage))
+			bytes.ToLower(c.word), strings.TrimSpace(string(bytes.ToUpper(c.word))+" "+cmd.usage))
 	default:
 		return cmd, nil
 	}

@@ -34,6 +34,9 @@ type conn struct {
 	args [][]byte
 	full bool // the last read filled buf, so more is likely to be waiting
 
+	word    []byte // the last command's name, as it was sent
+	command *command
+
 	// now is the time of the last read, or of the last call to the library.
 	now             time.Time
 	began           time.Time // when the command at the start of in began to arrive
