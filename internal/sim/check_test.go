@@ -101,6 +101,8 @@ func (c *call) id(i int) string {
 	return c.numbers[i].String()
 }
 
+func (c *call) sameKey(o *call) bool { return c.key == o.key && c.scope == o.scope }
+
 func (c *call) String() string {
 	outcome := c.id(0) + " to " + c.id(c.count-1)
 	if c.err != nil {
@@ -184,9 +186,13 @@ func (w *world) checkFailures(q *sequence) {
 	}
 }
 
+// keysHold reports whether no idempotency record was lost, or expired by some clock.
+func (w *world) keysHold() bool {
+	return w.setup != bare && !w.answersLost && w.latest-w.slowest < 23*time.Hour
+}
+
 // checkKeys returns the calls that were served, without those that repeat an answer.
 func (w *world) checkKeys(q *sequence) (served []*call) {
-	promised := w.setup != bare && !w.answersLost && w.latest-w.slowest < 23*time.Hour
 	answers := map[[2]string][]*call{}
 	for _, c := range q.calls {
 		if c.err != nil {
@@ -198,7 +204,7 @@ func (w *world) checkKeys(q *sequence) (served []*call) {
 				w.checked(sameAnswer, 1)
 				continue
 			}
-			if len(earlier) > 0 && promised {
+			if len(earlier) > 0 && w.keysHold() {
 				w.violate(sameAnswer, "%s: %s but %s", q.name, earlier[0], c)
 			}
 			answers[key] = append(earlier, c)
@@ -433,7 +439,9 @@ func (w *world) checkUpdates(q *sequence) {
 }
 
 func (w *world) checkStatistics(q *sequence, served []*call) {
-	if w.countsLost {
+	// An answer that is recorded counts, and may expire before its caller tries again.
+	unfetched := !w.keysHold() && slices.ContainsFunc(q.calls, func(c *call) bool { return c.key != "" && c.err != nil })
+	if w.countsLost || unfetched {
 		return
 	}
 	for _, scope := range slices.Sorted(maps.Keys(q.issued)) {
@@ -444,7 +452,7 @@ func (w *world) checkStatistics(q *sequence, served []*call) {
 			}
 			received += int64(c.count)
 			// A node that could not learn whether its answer was recorded does not count it.
-			if c.key != "" && slices.ContainsFunc(q.calls, func(o *call) bool { return o.err != nil && o.key == c.key && o.scope == c.scope }) {
+			if c.key != "" && slices.ContainsFunc(q.calls, func(o *call) bool { return o.err != nil && c.sameKey(o) }) {
 				unsure += int64(c.count)
 			}
 		}

@@ -44,10 +44,16 @@ func (w *world) operate(c command, last bool, d dice) {
 	case split:
 		add(pick(d, 1, 1, 2))
 		w.insist(c, last, all, d, formAll)
+		// A node that has issued would lift a newcomer past any overlap with its parent.
+		w.visit(all[len(w.stores):], d)
 		w.locked(func() {
 			w.stores = all
-			if p := w.machines[len(w.machines)-1].process; p != nil {
-				p.stop() // to be told
+			told := w.machines[len(w.machines)-1]
+			if w.loneNewcomer {
+				told.knows = all[len(all)-1:]
+			}
+			if told.process != nil {
+				told.process.stop()
 			}
 		})
 	case drop:

@@ -74,6 +74,8 @@ type plan struct {
 	used     bool // whether nodes run before the first command
 	// crashAfter, if set, is the write after which the last command first crashes.
 	crashAfter int
+	// loneNewcomer gives a node nothing but the newest member after each split.
+	loneNewcomer bool
 }
 
 // starts are shortly before a new year, and before an hour that Berlin repeats.

@@ -196,6 +196,25 @@ func TestCrashAfterEveryStep(t *testing.T) {
 	}
 }
 
+// Reservations are held up across a split, and a node then uses up the newcomer's
+// stripe from its start, so that any number kept from the old stripe comes twice.
+func TestSplitOvertakesReservations(t *testing.T) {
+	from, runs := *first, quick(8)
+	if *onlySeed != 0 {
+		from, runs = *onlySeed, 1
+	}
+	for i := range uint64(runs) {
+		p := plan{
+			seed: from + i, setup: striped, start: starts[0], length: 20 * time.Second, nodes: 4, callers: 4, loss: 0.001,
+			models: models(idmint.Strict, "counter", "stepped", "serial"), commands: []command{form, split}, loneNewcomer: true,
+		}
+		for i := range p.models {
+			p.models[i].batch = 3
+		}
+		judge(t, play(t, p, false))
+	}
+}
+
 func TestOneSeedGivesOneHistory(t *testing.T) {
 	if race {
 		t.Skip("the race detector shuffles goroutines")

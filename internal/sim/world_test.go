@@ -175,9 +175,18 @@ func (p *process) audit(ctx context.Context, q *sequence) (err error) {
 	if q.decoder, err = p.mint.Define(ctx, q.name, q.spec); err != nil {
 		return err
 	}
-	c := &call{process: p, scope: q.scopes()[0], count: 1}
-	if p.call(q, q.decoder, c); c.err != nil && !p.w.excused(q, c.err) {
-		return c.err
+	// IDs that are recorded for a key count as issued, so each failed key is tried again.
+	calls := []*call{{process: p, scope: q.scopes()[0], count: 1}}
+	for _, c := range q.calls {
+		if c.key != "" && c.err != nil && !slices.ContainsFunc(calls, c.sameKey) {
+			calls = append(calls, &call{process: p, scope: c.scope, key: c.key, count: c.count})
+		}
+	}
+	for _, c := range calls {
+		time.Sleep(time.Microsecond)
+		if p.call(q, q.decoder, c); c.err != nil && !p.w.excused(q, c.err) {
+			return c.err
+		}
 	}
 	q.issued = map[string]int64{}
 	for _, scope := range slices.Compact(append([]string{""}, q.scopes()...)) {
