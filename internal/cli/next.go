@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 	maxBatch = wire.MaxCount
 	// streamBatch is the size of each draw beyond that, which bounds the memory.
 	streamBatch = 10_000
+	// streamMemory keeps the collector ahead of the garbage that long serials leave.
+	streamMemory = 20 << 20
 )
 
 type nextCmd struct {
@@ -91,6 +94,7 @@ func printIDs[T any](ctx context.Context, a *app, count int64, fill func(context
 	size := count
 	if count > maxBatch {
 		size = streamBatch
+		debug.SetMemoryLimit(streamMemory)
 	}
 	ids := make([]T, size)
 	for before := first; done.Load() < count; done.Add(int64(len(ids))) {
