@@ -31,6 +31,7 @@ import (
 var (
 	ctx              context.Context
 	db               *sql.DB
+	token            string
 	mint             *idmint.Mint
 	orders, invoices *idmint.Sequence
 )
