@@ -150,7 +150,7 @@ func TestBlocksFollowTheRate(t *testing.T) {
 		}
 		steady(1800)
 		equal(t, steady(1800), 0) // every block came before it was needed
-		if ahead := must(s.Status(t.Context())).Position - 36000; ahead < 2500 || ahead > 10000 {
+		if ahead := must(s.Status(t.Context())).Usage.Position - 36000; ahead < 2500 || ahead > 10000 {
 			t.Errorf("at 6,000 IDs a runway the node holds %d", ahead)
 		}
 		st.down.Store(true)
@@ -170,7 +170,7 @@ func TestBlocksFollowTheRate(t *testing.T) {
 func TestABlockIsASmallShareOfWhatIsLeft(t *testing.T) {
 	s := define(t, open(t, memstore.New()), idmint.Spec{Kind: idmint.Counter, Order: idmint.Trend, Max: 100_000})
 	ids := rising(t.Context(), t, s, 20_000)
-	if ahead := must(s.Status(t.Context())).Position - 20_000; ahead > 2500 {
+	if ahead := must(s.Status(t.Context())).Usage.Position - 20_000; ahead > 2500 {
 		t.Errorf("the node holds %d of the 80,000 left", ahead)
 	}
 	oneToN(t, append(ids, rising(t.Context(), t, s, 80_000)...), 100_000)

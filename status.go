@@ -2,6 +2,7 @@ package idmint
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -45,8 +46,9 @@ type Status struct {
 	Ends time.Time `json:"ends,omitzero"`
 
 	// Usage is nil unless there is one counter to speak of: for a stamp, a
-	// counter, or a serial with its scope if it has scopes.
-	*Usage
+	// counter, or a serial with its scope if it has scopes. In JSON its fields stand
+	// among the others.
+	Usage *Usage `json:"-"`
 
 	// Rate is the IDs issued a second, on average since yesterday began.
 	Rate float64 `json:"rate"`
@@ -70,6 +72,28 @@ type Usage struct {
 	Left     int64 `json:"left,string"`
 	// Used is the share of the capacity that is reserved, from 0 to 1.
 	Used float64 `json:"used"`
+}
+
+// flatStatus is a Status in JSON.
+type flatStatus struct {
+	plainStatus
+	*Usage
+}
+
+type plainStatus Status // without its methods
+
+// MarshalJSON implements [json.Marshaler].
+func (s Status) MarshalJSON() ([]byte, error) {
+	return json.Marshal(flatStatus{plainStatus(s), s.Usage})
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *Status) UnmarshalJSON(data []byte) error {
+	var flat flatStatus
+	err := json.Unmarshal(data, &flat)
+	*s = Status(flat.plainStatus)
+	s.Usage = flat.Usage
+	return err
 }
 
 // Preview checks a spec as [Mint.Define] does, and describes the sequence that it
@@ -170,9 +194,9 @@ func (m *Mint) status(ctx context.Context, name, scope string, d definition) (St
 	if _, _, end, ok := period.Bounds(periodKey, sh.zone); ok && periodKey != "" {
 		horizon = min(horizon, end)
 	}
-	if s.Left == 0 {
+	if s.Usage.Left == 0 {
 		s.RunsOut = utc(now)
-	} else if lasts := float64(s.Left) / s.Rate * 1000; lasts < float64(horizon-now) {
+	} else if lasts := float64(s.Usage.Left) / s.Rate * 1000; lasts < float64(horizon-now) {
 		s.RunsOut = utc(now + int64(lasts)).Truncate(time.Second)
 	}
 	return s, nil

@@ -91,5 +91,5 @@ func position(t *testing.T, seq *client.Sequence) int64 {
 	t.Helper()
 	status, err := seq.Status(t.Context())
 	must(t, err)
-	return status.Position
+	return status.Usage.Position
 }

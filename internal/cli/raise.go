@@ -95,7 +95,7 @@ func skipAll(ctx context.Context, a *app, n int64) error {
 		if raised[i], err = skip(ctx, b, name, n); err != nil {
 			return fmt.Errorf("stopped at %q, after %d of %d sequences (running it again only widens the gaps): %w", name, i, len(names), err)
 		}
-		if s := raised[i]; s.Usage != nil && s.Left == 0 {
+		if s := raised[i]; s.Usage != nil && s.Usage.Left == 0 {
 			a.warnf("the skip has spent the current counter of %q", name)
 		}
 		done.Add(1)

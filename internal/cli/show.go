@@ -109,22 +109,22 @@ func capacity(s idmint.Status) string {
 
 // position returns the last value reserved, or a dash if there is none.
 func position(s idmint.Status) string {
-	if s.Usage == nil || s.Reserved == 0 {
+	if s.Usage == nil || s.Usage.Reserved == 0 {
 		return "-"
 	}
-	return digits(s.Position)
+	return digits(s.Usage.Position)
 }
 
 func used(s idmint.Status) string {
 	switch {
 	case s.Usage == nil:
 		return "-"
-	case s.Reserved > 0 && s.Used < 0.001:
+	case s.Usage.Reserved > 0 && s.Usage.Used < 0.001:
 		return "<0.1%"
-	case s.Left > 0 && s.Used > 0.999:
+	case s.Usage.Left > 0 && s.Usage.Used > 0.999:
 		return ">99.9%"
 	}
-	return fmt.Sprintf("%.1f%%", 100*s.Used)
+	return fmt.Sprintf("%.1f%%", 100*s.Usage.Used)
 }
 
 func rate(perSecond float64) string {

@@ -52,7 +52,7 @@ func (v view) Collect(out chan<- prometheus.Metric) {
 			continue
 		}
 		if s.Usage != nil {
-			gauge(usedDesc, s.Used, s.Name)
+			gauge(usedDesc, s.Usage.Used, s.Name)
 		}
 		if !s.RunsOut.IsZero() { // which may be further off than a Duration reaches
 			gauge(runsOutDesc, float64(max(s.RunsOut.Unix()-time.Now().Unix(), 0)), s.Name)

@@ -41,7 +41,7 @@ func (c *conn) position(seq *idmint.Sequence) (int64, error) {
 func positionIn(status idmint.Status) (int64, error) {
 	switch kind := status.Spec.Kind; {
 	case status.Usage != nil:
-		return max(status.Position, 0), nil
+		return max(status.Usage.Position, 0), nil
 	case kind == idmint.Counter:
 		return 0, fault.Unsafe.New("the store has lost the counter of %q: restore the store, or use idmint raise to pass all that it has issued", status.Name)
 	default:

@@ -87,13 +87,13 @@ func (c *conn) assign(name, text []byte, s setting) (old *int64, done bool, err 
 
 func (c *conn) raise(seq *idmint.Sequence, status idmint.Status, position, value int64) error {
 	// In trend order, nodes may still hold blocks below the position.
-	blocks := status.Spec.Order == idmint.Trend && status.Reserved > 0
+	blocks := status.Spec.Order == idmint.Trend && status.Usage.Reserved > 0
 	switch {
 	case seq.Kind() != idmint.Counter:
 		return wrongType("sequence %q is a %s, whose IDs are more than a counter: use idmint raise", seq.Name(), seq.Kind())
 	case value < position:
 		return fault.Conflict.In("value", "counter %q is at %d, and lowering it to %d would repeat IDs: give %[2]d or more, or add NX to leave it as it is", seq.Name(), position, value)
-	case value == status.Position && !blocks && !status.Retired:
+	case value == status.Usage.Position && !blocks && !status.Retired:
 		return nil
 	}
 	if err := c.allowed(auth.Admin, seq.Name()); err != nil {
