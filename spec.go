@@ -66,7 +66,7 @@ const (
 )
 
 // Forever is the Keep of a sequence whose counters are never dropped. As text it
-// is "never".
+// is "forever".
 const Forever time.Duration = math.MaxInt64
 
 // Spec describes a sequence. A zero field takes its default, and a field that the

@@ -137,7 +137,7 @@ func durationField(name string, kinds []Kind, at func(*Spec) *time.Duration) fie
 			case d < 0:
 				return d.String()
 			case d == Forever && name == "keep":
-				return "never"
+				return "forever"
 			default:
 				return period.FormatDuration(d)
 			}

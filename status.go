@@ -35,7 +35,7 @@ type Status struct {
 	Spec    Spec      `json:"spec"`
 	Created time.Time `json:"created,omitzero"`
 	Retired bool      `json:"retired,omitempty"`
-	// Example shows what an ID looks like. It was not issued and must not be used.
+	// Example shows what an ID looks like. It is not reserved, and must not be used.
 	Example string `json:"example"`
 	// Capacity is how many IDs a period and scope can have, or a snowflake's
 	// worker in one tick. It is 0 for UUIDs and ULIDs.

@@ -58,15 +58,12 @@ func (a *app) printStatus(s idmint.Status) error {
 		f.add("state", "retired")
 	}
 	for name, text := range s.Spec.Fields() {
-		if name == "keep" && s.Spec.Keep == idmint.Forever {
-			text = "forever"
-		}
 		if name != "runway" || s.Spec.Order == idmint.Trend {
 			f.add(name, text)
 		}
 	}
 	f.add("created", instant(s.Created.Truncate(time.Second)))
-	f.add("example", s.Example+" (not issued)")
+	f.add("example", s.Example+" (do not use)")
 	f.add("capacity", capacity(s))
 	f.add("ends", cmp.Or(instant(s.Ends.Truncate(time.Second)), "never"))
 	if u := s.Usage; u != nil {

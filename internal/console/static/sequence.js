@@ -69,7 +69,6 @@ function tilesOf(status) {
 
 function spell(name, value) {
   if (name === "template") return el("code", value);
-  if (name === "keep" && value === "never") return "forever";
   return value === true ? "yes" : String(value);
 }
 
