@@ -44,6 +44,11 @@ func Open(ctx context.Context, path string) (store.Store, error) {
 		_, err := conn.ExecContext(ctx, "PRAGMA journal_mode = WAL")
 		return err
 	}
+	// No statement here waits for a lock, and a deadline that fell during the commit
+	// would turn a good reservation into a gap.
+	d.Reserve = func(ctx context.Context, conn *sql.Conn, r store.Request) (int64, error) {
+		return reserve(context.WithoutCancel(ctx), conn, r)
+	}
 	// SQLite has one writer at a time, so callers may as well queue for one connection.
 	return sqlstore.Open(ctx, sql.OpenDB(connector), 1, "sqlite:"+path, d)
 }
