@@ -185,6 +185,30 @@ func TestFenceThroughSlotMove(t *testing.T) {
 	site.wantStrictFrom(f, before)
 }
 
+// A failover that is asked for leaves the old primary writable for some seconds.
+// A node that knows only its address goes on using it, so no order is promised.
+func TestFenceWithTwoPrimaries(t *testing.T) {
+	t.Parallel()
+	g, durable := testserver.RedisSentinel(t), sqliteURL(t)
+	old, promoted := g.Nodes[0], g.Nodes[1]
+	site, f := newFenced(t, durable, g.URL), newFleet(t, strict, daily, hidden)
+	f.start(newFenced(t, durable, "redis://"+old.Address).open())
+	f.launch(site.open)
+	x := aim(t, g)
+
+	retry(t, "the sentinel", func() error {
+		return g.Sentinels[0].Client.Do(t.Context(), "sentinel", "failover", testserver.RedisMaster).Err()
+	})
+	eventually(t, "the promotion", func() bool { return promoted.Info("role") == "master" })
+	onOld, onNew := x.position(old), x.position(promoted)
+	eventually(t, "both to count", func() bool { return x.position(old) > onOld && x.position(promoted) > onNew })
+	f.flow()
+
+	check(t, f.stop())
+	f.wantUnique()
+	f.wantNoFailure()
+}
+
 func TestFenceWithRedisAway(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]struct{ leave, comeBack func(*testserver.RedisNode) }{
@@ -259,19 +283,20 @@ func TestFenceWithRepliesCut(t *testing.T) {
 		f.flow()
 		return f.hasGap(strict)
 	})
-	// A call larger than the window needs a reservation, and then an install.
-	for _, step := range []struct {
-		proxy  *testserver.Proxy
-		marker string
-	}{{redis, "install"}, {durable, keys.Counter(strict.name, "", "")}} {
-		cuts := step.proxy.Cuts()
-		step.proxy.Cut(step.marker)
-		eventually(t, "a refill to be cut", func() bool {
-			_ = f.drawMany(strict, 15_000) // the history has its outcome
-			return step.proxy.Cuts() > cuts
-		})
-		f.flow()
+	// Large calls use the window up, and the next takes a reservation and an install.
+	cuts := redis.Cuts()
+	redis.Cut("install")
+	eventually(t, "an install to be cut", func() bool { return f.drawMany(strict, 5000) == nil && redis.Cuts() > cuts })
+	f.flow()
+	f.wantNoFailure()
+	eventually(t, "a reservation to be cut", func() bool {
+		durable.Cut(keys.Counter(strict.name, "", ""))
+		return f.drawMany(strict, 5000) != nil || len(f.failures(strict)) > 0
+	})
+	if durable.Cuts() == 0 {
+		t.Errorf("a call failed with no cut: %v", f.failures(strict))
 	}
+	f.flow()
 	check(t, f.stop())
 	f.wantUnique()
 	site.wantStrictFrom(f, before)

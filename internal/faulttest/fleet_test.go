@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -178,6 +179,15 @@ func (f *fleet) history(s stream) []call {
 	return slices.Clip(f.calls[s])
 }
 
+// latest returns each caller's last call.
+func (f *fleet) latest(s stream) []call {
+	last := map[int]call{}
+	for _, c := range f.history(s) {
+		last[c.caller] = c
+	}
+	return slices.Collect(maps.Values(last))
+}
+
 func (f *fleet) ids(s stream) (ids []string) {
 	for _, c := range f.history(s) {
 		ids = append(ids, c.ids...)
@@ -274,7 +284,8 @@ func (f *fleet) wantCounted(st store.Store) {
 		received[s.name] += int64(len(f.ids(s)))
 	}
 	for _, s := range f.streams {
-		seq := define(f.t, mint, s.name, s.spec)
+		seq, err := mint.Sequence(f.t.Context(), s.name)
+		check(f.t, err)
 		if got, want := issued(f.t, seq.Scope(s.scope)), int64(len(f.ids(s))); got != want {
 			f.t.Errorf("the statistics of %s in scope %q show %d IDs, and callers received %d", s.name, s.scope, got, want)
 		}

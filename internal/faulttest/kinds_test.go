@@ -161,7 +161,7 @@ func TestBeyondDoubles(t *testing.T) {
 			a, b := define(t, openMint(t, open()), "big", spec), define(t, openMint(t, open()), "big", spec)
 			check(t, a.Raise(t.Context(), 9007199254740990))
 			wantNext(t, a, 9007199254740991, 9007199254740992, 9007199254740993)
-			if status, err := b.Status(t.Context()); err != nil || status.Position != 9007199254740993 {
+			if status, err := b.Status(t.Context()); err != nil || status.Usage.Position != 9007199254740993 {
 				t.Errorf("got %+v, %v", status.Usage, err)
 			}
 			wantNext(t, b, 9007199254740994, 9007199254740995)

@@ -3,6 +3,7 @@ package faulttest
 import (
 	"testing"
 
+	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/testserver"
 	"github.com/idmint/idmint/store"
 )
@@ -14,12 +15,17 @@ type durableServer interface {
 	Start()
 }
 
+// crashing is PostgreSQL with kill -9 in place of its immediate shutdown.
+type crashing struct{ *testserver.PostgresServer }
+
+func (c crashing) Kill() { c.Crash() }
+
 func TestDurableStores(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) durableServer{
 		"MariaDB":    func(tb testing.TB) durableServer { return testserver.MariaDB(tb) },
 		"MySQL":      func(tb testing.TB) durableServer { return testserver.MySQL(tb) },
-		"PostgreSQL": func(tb testing.TB) durableServer { return testserver.Postgres(tb) },
+		"PostgreSQL": func(tb testing.TB) durableServer { return crashing{testserver.Postgres(tb)} },
 		"ZooKeeper":  func(tb testing.TB) durableServer { return testserver.ZooKeeper(tb) },
 		"etcd":       func(tb testing.TB) durableServer { return testserver.Etcd(tb) },
 	} {
@@ -28,6 +34,7 @@ func TestDurableStores(t *testing.T) {
 			server := start(t)
 			t.Run("kinds", func(t *testing.T) { everyKind(t, plain(t, server.Fresh(t))) })
 			t.Run("cut", func(t *testing.T) { cutReplies(t, server.Fresh(t)) })
+			t.Run("lost answer", func(t *testing.T) { cutAnswers(t, server.Fresh(t)) })
 			t.Run("kill", func(t *testing.T) { killAndRestart(t, server) })
 		})
 	}
@@ -38,6 +45,7 @@ func TestRedisStore(t *testing.T) {
 	g := testserver.Redis(t)
 	t.Run("kinds", func(t *testing.T) { everyKind(t, plain(t, g.Fresh(t))) })
 	t.Run("cut", func(t *testing.T) { cutReplies(t, g.Fresh(t)) })
+	t.Run("lost answer", func(t *testing.T) { cutAnswers(t, g.Fresh(t)) })
 }
 
 // plain gives each node its own connection to one store.
@@ -87,6 +95,42 @@ func cutReplies(t *testing.T, url string) {
 	f.wantUnique()
 	wantStrict(t, "strict", f.history(strict), noGaps)
 	f.wantCounted(openStore(t, url))
+}
+
+// cutAnswers loses the replies to the writes of an idempotency record and a tally.
+func cutAnswers(t *testing.T, url string) {
+	proxy := testserver.NewProxy(t, url)
+	seq := define(t, openMint(t, openStore(t, proxy.URL)), strict.name, strict.spec)
+	other := define(t, openMint(t, openStore(t, url)), strict.name, strict.spec)
+
+	proxy.Cut("expires")
+	var id idmint.ID
+	retry(t, "an answer", func() (err error) {
+		id, err = seq.Once("cart-17").Next(t.Context())
+		return err
+	})
+	wantNext(t, other.Once("cart-17"), int64(id))
+	if id != 1 || proxy.Cuts() != 1 {
+		t.Fatalf("got %d after %d cuts, want the first ID after one", id, proxy.Cuts())
+	}
+
+	proxy.Cut("issued")
+	received := int64(1)
+	eventually(t, "a tally's reply to be lost", func() bool {
+		if _, err := seq.Next(t.Context()); err == nil {
+			received++
+		}
+		_, _ = seq.Stats(t.Context(), idmint.StatsQuery{}) // which writes the counts
+		return proxy.Cuts() == 2
+	})
+	retry(t, "the store to be back", func() error {
+		_, err := seq.Next(t.Context())
+		return err
+	})
+	received++
+	if got := issued(t, seq); got != received {
+		t.Errorf("the statistics show %d IDs, and callers received %d", got, received)
+	}
 }
 
 // cut loses the reply to the next request that holds marker.

@@ -57,7 +57,7 @@ func TestStripesOnFiveRedisServers(t *testing.T) {
 func TestGroupGrowsUnderFire(t *testing.T) {
 	t.Parallel()
 	// One server is down at a time, and the first two members are on different ones.
-	servers := []durableServer{testserver.MariaDB(t), testserver.Postgres(t), testserver.Etcd(t)}
+	servers := []durableServer{testserver.MariaDB(t), crashing{testserver.Postgres(t)}, testserver.Etcd(t)}
 	var urls []string
 	for i := range 6 {
 		urls = append(urls, servers[i%len(servers)].Fresh(t))
@@ -86,6 +86,7 @@ func TestGroupGrowsUnderFire(t *testing.T) {
 		server.Start()
 		retry(t, "the members to be back", healthy)
 	}
+	var earlier int
 	// The victim holds a newcomer, and dies once that is partly filled.
 	for _, step := range []struct {
 		size   int
@@ -97,6 +98,7 @@ func TestGroupGrowsUnderFire(t *testing.T) {
 		}
 		restart(step.victim)
 		retry(t, "the group to grow", func() error { return stripe.Form(t.Context(), members[:step.size], nil) })
+		earlier = f.callers
 		f.start(openGroup(t, urls[:step.size]))
 		f.flow()
 		for _, server := range servers {
@@ -110,22 +112,21 @@ func TestGroupGrowsUnderFire(t *testing.T) {
 	f.wantUnique()
 	f.wantNoFailure()
 	f.wantCounted(openGroup(t, urls))
-	wantEveryStripeUsed(t, f, members)
+	wantEveryStripeUsed(t, f, earlier, members)
 }
 
-func wantEveryStripeUsed(t *testing.T, f *fleet, stores []store.Store) {
+// wantEveryStripeUsed leaves out the earlier callers, who met wider stripes.
+func wantEveryStripeUsed(t *testing.T, f *fleet, earlier int, stores []store.Store) {
 	members, err := stripe.Members(t.Context(), stores...)
 	check(t, err)
 	if len(members) != len(stores) {
 		t.Fatalf("the group has the members %+v", members)
 	}
-	// Earlier IDs may have come from a wider stripe.
-	latest := f.history(strict)
 	for _, m := range members {
 		check(t, m.Err)
 		served := 0
-		for _, c := range latest {
-			if c.caller > f.callers-2*len(f.streams) && c.err == nil && ordinal(c.ids[0])%m.Step == m.Offset%m.Step {
+		for _, c := range f.history(strict) {
+			if c.caller > earlier && c.err == nil && ordinal(c.ids[0])%m.Step == m.Offset%m.Step {
 				served++
 			}
 		}
