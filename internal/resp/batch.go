@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
@@ -16,6 +17,9 @@ const (
 	maxBatch = 1024
 	// maxLarge is how many large requests a server holds in memory at once.
 	maxLarge = 8
+	// largeLimit bounds the drawing for one. A sequence that has few IDs a second
+	// could otherwise take hours over it, for a client that has long left.
+	largeLimit = 20 * time.Second
 )
 
 // target is a sequence, in one scope, that the client may issue from.
@@ -138,16 +142,29 @@ func (c *conn) fill(t *target, count int) {
 	start := c.now
 	local := c.outage.err == nil || t.seq.Spec().Order != idmint.Strict
 	err := c.try(local, func(ctx context.Context) error {
-		if t.numeric {
-			return t.seq.Fill(ctx, t.ids)
+		if count <= maxBatch {
+			return t.draw(ctx)
 		}
-		return t.seq.FillStrings(ctx, t.texts)
+		ctx, cancel := context.WithTimeout(ctx, largeLimit)
+		defer cancel()
+		err := t.draw(ctx)
+		if err != nil && ctx.Err() != nil {
+			return fault.Unavailable.New("sequence %q did not give %d IDs in time: ask for fewer", t.name, count)
+		}
+		return err
 	})
 	if err != nil {
 		t.ids, t.texts, t.err, t.tooMany = nil, nil, err, count
 		return
 	}
 	t.series.Observe(count, c.now.Sub(start)) // requests that share a call are one sample
+}
+
+func (t *target) draw(ctx context.Context) error {
+	if t.numeric {
+		return t.seq.Fill(ctx, t.ids)
+	}
+	return t.seq.FillStrings(ctx, t.texts)
 }
 
 // extend lengthens a slice by n, and returns the new part.

@@ -97,6 +97,14 @@ func TestLargeRequestsAreBounded(t *testing.T) {
 	})
 }
 
+func TestLargeRequestOfASlowSequenceEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startPiped(t, memstore.New())
+		n.define("slow", idmint.Spec{Kind: idmint.Serial, Template: "{yyyyMMddHHmmss}{seq:2}", Reset: "second"})
+		n.connect().play("NEXT slow 100000 => -ERR *in time: ask for fewer [unavailable]")
+	})
+}
+
 // repeater is a client that sends the same bytes at each read, and drops replies.
 type repeater struct {
 	net.Conn
