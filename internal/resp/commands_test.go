@@ -225,6 +225,13 @@ func TestEmptyKeyIsRefused(t *testing.T) {
 	c.expect("-ERR *0 bytes*", "-ERR *0 bytes*")
 }
 
+func TestRefusedKeyCreatesNothing(t *testing.T) {
+	start(t).connect().play(`
+		NEXT icr:a 1001 ONCE k => -ERR *at most 1000*
+		NEXT icr:a ONCE ` + strings.Repeat("k", 256) + ` => -ERR *256 bytes*
+		EXISTS icr:a => :0`)
+}
+
 func TestIncrByFollowsAnUpdate(t *testing.T) {
 	st := memstore.New()
 	a, b := startOn(t, st), startOn(t, st)

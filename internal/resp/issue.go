@@ -8,14 +8,11 @@ import (
 	"github.com/idmint/idmint/internal/auth"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/wire"
 )
 
-const (
-	// maxCount is how many IDs one command may ask for.
-	maxCount = 100_000
-	// maxTargets is how many targets a connection remembers.
-	maxTargets = 128
-)
+// maxTargets is how many targets a connection remembers.
+const maxTargets = 128
 
 type targetKey struct{ name, scope string }
 
@@ -102,8 +99,8 @@ func (c *conn) incrBy(args [][]byte) error {
 		return err
 	case n < 0:
 		return fault.Invalid.In("count", "adding %d would lower the counter and repeat IDs: give a count of 1 or more", n)
-	case n > maxCount:
-		return fault.Invalid.In("count", "%d IDs are too many for one command: ask for at most %d, or raise the counter with SET", n, maxCount)
+	case n > wire.MaxCount:
+		return fault.Invalid.In("count", "%d IDs are too many for one command: ask for at most %d, or raise the counter with SET", n, wire.MaxCount)
 	}
 	t, err := c.numericTarget(args[0])
 	if err == nil && n > 1 {
@@ -176,8 +173,8 @@ func (c *conn) next(args [][]byte) error {
 		if err != nil {
 			return err
 		}
-		if n < 1 || n > maxCount {
-			return fault.Invalid.In("count", "cannot issue %d IDs in one command: ask for 1 to %d", n, maxCount)
+		if n < 1 || n > wire.MaxCount {
+			return fault.Invalid.In("count", "cannot issue %d IDs in one command: ask for 1 to %d", n, wire.MaxCount)
 		}
 		count, f, args = int(n), asArray, args[1:]
 	}
@@ -190,6 +187,11 @@ func (c *conn) next(args [][]byte) error {
 			key = args[1]
 		default:
 			return syntaxError("NEXT")
+		}
+	}
+	if key != nil { // before a name is created, or memory spent
+		if err := wire.CheckOnce(string(key), count); err != nil {
+			return err
 		}
 	}
 	t, err := c.target(name, scope)
