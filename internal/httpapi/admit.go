@@ -16,7 +16,7 @@ func (a *API) admit(r *http.Request, issues bool) (*auth.Grant, error) {
 	if a.Tokens == nil {
 		// A page can point its own name at this host, and is then of the same
 		// origin. It cannot show a certificate for that name.
-		if a.Loopback && r.TLS == nil && !localHost(r.Host) {
+		if r.TLS == nil && (a.Loopback || plainBrowser(r)) && !a.localHost(r.Host) {
 			return nil, refuse(wire.CrossSite, "a server without tokens does not answer to the host %.100q: use localhost or its IP address, or start it with --token-file", r.Host)
 		}
 		if crossSite(r, issues) {
@@ -35,10 +35,13 @@ func (a *API) admit(r *http.Request, issues bool) (*auth.Grant, error) {
 }
 
 // localHost reports whether a Host header is one that no other site can own.
-func localHost(hostPort string) bool {
+func (a *API) localHost(hostPort string) bool {
 	host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
 	if host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") {
 		return true
+	}
+	if !a.Loopback && (!strings.Contains(host, ".") || strings.HasSuffix(host, ".internal")) {
+		return true // nobody can register these
 	}
 	_, err := netip.ParseAddr(host)
 	return err == nil
@@ -56,6 +59,12 @@ func crossSite(r *http.Request, issues bool) bool {
 	}
 	// Over plain HTTP to another host, a page can keep all three off a GET. Only
 	// the browser's own headers are left to go by.
-	return issues && r.Method == http.MethodGet &&
-		strings.HasPrefix(header(r, "User-Agent"), "Mozilla/") && header(r, "Accept-Language") != ""
+	return issues && r.Method == http.MethodGet && plainBrowser(r)
+}
+
+// plainBrowser reports whether a browser seems to have sent r over plain HTTP to
+// another host. Through a proxy that adds TLS, it would send Sec-Fetch-Site.
+func plainBrowser(r *http.Request) bool {
+	return header(r, "Sec-Fetch-Site") == "" && (header(r, "Origin") != "" ||
+		strings.HasPrefix(header(r, "User-Agent"), "Mozilla/") && header(r, "Accept-Language") != "")
 }

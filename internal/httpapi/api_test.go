@@ -236,6 +236,25 @@ func TestOtherSitesCannotUseAServerWithoutTokens(t *testing.T) {
 	newSite(t, true).do("GET /v1/token", "Host", "ids.example", "Origin", "http://other.example", "Authorization", "Bearer READ").want(200)
 }
 
+func TestASiteCannotPointItsNameAtAServerBeyondLoopback(t *testing.T) {
+	s := newSite(t, false)
+	s.Loopback = false
+	s.define("n", counter)
+	for _, request := range []string{next, "POST " + seqs + "n/retire"} {
+		s.do(request, "Host", "other.example:8470", "Origin", "http://other.example:8470").want(403, "cross_site")
+	}
+	s.do("GET /v1/sequences", "Host", "other.example", "User-Agent", "Mozilla/5.0", "Accept-Language", "en").want(403, "cross_site")
+	for i, headers := range [][]string{
+		{"Host", "ids.example"},
+		{"Host", "ids.example", "Origin", "https://ids.example", "Sec-Fetch-Site", "same-origin"},
+		{"Host", "192.0.2.1:8470", "Origin", "http://192.0.2.1:8470"},
+		{"Host", "idmint:8470", "Origin", "http://idmint:8470"},
+		{"Host", "idmint.internal", "Origin", "http://idmint.internal"},
+	} {
+		s.do(next, headers...).want(200, fmt.Sprintf(`["%d"]`, i+1))
+	}
+}
+
 func TestOutageAndReadiness(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, false)
