@@ -31,7 +31,7 @@ const (
 	// maxRemembered bounds the sequences in memory, their buffers, and the buffers
 	// of scopes, each by itself.
 	maxRemembered = 1024
-	// specLife is how long Sequence answers from memory.
+	// specLife is how old a spec may be before Sequence has it read again.
 	specLife = 10 * time.Second
 )
 
@@ -155,16 +155,20 @@ func (c *Client) Update(ctx context.Context, name string, spec idmint.Spec) (*Se
 	return c.sequenceFrom(ctx, name, request{method: http.MethodPatch, body: spec})
 }
 
-// Sequence returns a sequence that was defined. It asks a server at most every ten
-// seconds, and the result is good for as long as the client.
+// Sequence returns a sequence that was defined, which is good for as long as the
+// client. After the first call for a name it usually answers from memory.
 func (c *Client) Sequence(ctx context.Context, name string) (*Sequence, error) {
 	c.mu.Lock()
 	s := c.sequences.values[name]
 	c.mu.Unlock()
-	if s != nil && c.life.Err() == nil && time.Since(s.known.Load().at) < specLife {
-		return s, nil
+	if s == nil || c.life.Err() != nil {
+		return c.sequenceFrom(ctx, name, request{method: http.MethodGet})
 	}
-	return c.sequenceFrom(ctx, name, request{method: http.MethodGet})
+	// A status needs the store and issuing may not, so the caller does not wait.
+	if old := s.known.Load(); time.Since(old.at) >= specLife && s.known.CompareAndSwap(old, &reading{old.spec, time.Now()}) {
+		go func() { _, _ = s.Status(c.life) }() // after a failure the old spec stands
+	}
+	return s, nil
 }
 
 // Retire ends a sequence for good, as [idmint.Mint.Retire] does. It needs the role

@@ -192,3 +192,31 @@ func TestThreeServersKilledInTurn(t *testing.T) {
 		start(turn % 3)
 	}
 }
+
+func TestKnownSequenceOutlastsAStoreOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st := servertest.NewStore()
+		n := &network{mint: servertest.Mint(t, st)}
+		n.api = newAPI(n.mint, nil)
+		servertest.Define(t, n.mint, "n", `{"kind":"uuid7"}`)
+		c := open(t, []string{"a"}, client.WithHTTPClient(&http.Client{Transport: n}))
+		later := func() *client.Sequence {
+			time.Sleep(time.Minute)
+			seq, err := c.Sequence(t.Context(), "n")
+			must(t, err)
+			must(t, errorOf(seq.NextString(t.Context())))
+			return seq
+		}
+		later()
+		st.Down.Store(true)
+		later()
+
+		st.Down.Store(false)
+		must(t, errorOf(n.mint.Update(t.Context(), "n", idmint.Spec{Description: "new"})))
+		time.Sleep(time.Minute)
+		seq := later()
+		if synctest.Wait(); seq.Spec().Description != "new" {
+			t.Errorf("the spec was not read again: %+v", seq.Spec())
+		}
+	})
+}
