@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/auth"
+	"github.com/idmint/idmint/internal/server/servertest"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 	"github.com/idmint/idmint/store/stripe"
@@ -294,6 +296,19 @@ func TestRoles(t *testing.T) {
 		INCR order               => :6
 		RESET                    => +RESET
 		INCR order               => -NOAUTH *`)
+}
+
+func TestChangesAreLoggedWithTheTokensName(t *testing.T) {
+	var log servertest.Log
+	tokens, _ := withTokens(t)
+	start(t, tokens, func(s *Server) { s.cfg.Log = log.Logger() }).connect().play(`
+		AUTH ` + issueToken + ` => +OK
+		INCR icr:a => :1
+		AUTH ` + adminToken + ` => +OK
+		SET icr:a 9 => +OK`)
+	if got := log.String(); !auth.Match("*created*caller=i *raised*caller=a *above=9*", got) || strings.Contains(got, "0123456789abcdef") {
+		t.Errorf("the log holds %s", got)
+	}
 }
 
 func TestReloadReachesOpenConnections(t *testing.T) {

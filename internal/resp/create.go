@@ -45,7 +45,7 @@ func (c *conn) create(name string, position int64) (seq *idmint.Sequence, made b
 		return err
 	})
 	if made {
-		s.cfg.Log.Info("created a counter", "sequence", name, "start", *spec.Start, "protocol", protocol)
+		c.audit("created a counter", name, "start", *spec.Start)
 	}
 	return seq, made, err
 }

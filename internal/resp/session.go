@@ -64,6 +64,11 @@ func (c *conn) logOut() {
 	}
 }
 
+// audit logs a change, and the name of the token that made it.
+func (c *conn) audit(what, name, key string, value int64) {
+	c.srv.cfg.Log.Info(what, "sequence", name, "caller", c.grant.Name, "remote", c.nc.RemoteAddr().String(), key, value, "protocol", protocol)
+}
+
 func (c *conn) guess(secret []byte) error {
 	if c.logIn(string(secret)) {
 		return nil

@@ -101,7 +101,7 @@ func (c *conn) raise(seq *idmint.Sequence, status idmint.Status, position, value
 	}
 	err := c.ask(func(ctx context.Context) error { return seq.Raise(ctx, value) })
 	if err == nil {
-		c.srv.cfg.Log.Info("raised a counter", "sequence", seq.Name(), "above", value, "protocol", protocol)
+		c.audit("raised a counter", seq.Name(), "above", value)
 	}
 	return err
 }
