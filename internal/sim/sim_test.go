@@ -100,6 +100,9 @@ func TestSimulation(t *testing.T) {
 			total[what] += n
 		}
 		total["runs: "+string(w.setup)]++
+		// A Mint has a clean-up on each sequence, which through its store would keep
+		// this world's handles, and so all its IDs, for ever.
+		w.sequences = nil
 	}
 	t.Logf("%d seeds and %d IDs in %v", runs, total[idsChecked], time.Since(began).Round(time.Second))
 	for _, what := range slices.Sorted(maps.Keys(total)) {
