@@ -230,14 +230,14 @@ func TestOneSeedGivesOneHistory(t *testing.T) {
 			continue
 		}
 		// The system may have stalled one run while two goroutines were awake.
-		if c := play(t, p, true).history; len(c) > 0 && (slices.Equal(c, a) || slices.Equal(c, b)) {
-			stalls++
-			continue
+		c, report := play(t, p, true).history, t.Errorf
+		if len(c) > 0 && (slices.Equal(c, a) || slices.Equal(c, b)) {
+			stalls, report = stalls+1, t.Logf
 		}
 		for len(a) > 1 && len(b) > 1 && a[0] == b[0] {
 			a, b = a[1:], b[1:]
 		}
-		t.Errorf("seed %d gave three histories, of which two part at\n%s\n%s", p.seed, a[0], b[0])
+		report("seed %d gave histories that part at\n%s\n%s", p.seed, a[0], b[0])
 	}
 	if t.Logf("%d runs were disturbed", stalls); stalls > 1 {
 		t.Error("that is more than stalls account for")

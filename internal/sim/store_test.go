@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"iter"
@@ -134,6 +135,9 @@ func spell[T any](value T, err error) string {
 	}
 	switch v := any(value).(type) {
 	case []byte:
+		// Nodes that write their tallies at one instant, as at midnight, draw their
+		// tokens in any order. A token steers nothing.
+		v, _, _ = bytes.Cut(v, []byte(`"writes"`))
 		return fmt.Sprintf("%.300s", v)
 	case []store.Record:
 		return fmt.Sprint(len(v), " records")
