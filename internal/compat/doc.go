@@ -1,0 +1,11 @@
+// Package compat holds the tests that keep a release compatible with those before it.
+//
+// TestAPI holds the public surface to the listing in api.txt. To list what is new:
+//
+//	go test ./internal/compat -run TestAPI -update
+//
+// TestFormat1 loads the stores in testdata/format1 onto real servers, and carries on
+// from them. They are never rewritten. To write the store of a new set-up:
+//
+//	go test ./internal/compat -run TestFormat1/NAME -write
+package compat
