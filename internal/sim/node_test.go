@@ -193,7 +193,8 @@ func (p *process) ask(q *sequence, s *idmint.Sequence, d dice) {
 	}
 	c.limit, c.lag = pick(d, 0, time.Minute+d.upTo(time.Second)), d.upTo(10*time.Microsecond)
 	if w.has(haste) && d.chance(0.2) {
-		c.limit = d.upTo(pick(d, 3*latency, time.Second))
+		// A context that ends within the lag would leave the product a select with two ready cases.
+		c.limit = latency/4 + d.upTo(pick(d, 3*latency, time.Second))
 	}
 	p.call(q, s, c)
 }
