@@ -28,7 +28,10 @@ func BenchmarkOpen(b *testing.B) {
 	_, err = chromedp.Call(tab.ctx, network.SetCacheDisabled, network.SetCacheDisabledParams{CacheDisabled: true})
 	check(b, err)
 	for b.Loop() {
-		tab.open(s.url)
+		b.StopTimer()
+		run(tab, chromedp.Navigate("about:blank"))
+		b.StartTimer()
+		run(tab, chromedp.Navigate(s.url))
 		tab.see("#results", "shop:00024")
 	}
 }

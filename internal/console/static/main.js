@@ -1,23 +1,28 @@
 // Finds out who the user is, and shows the page that the address names.
 
 import { api, events, token } from "./api.js";
-import { decodePage } from "./decode.js";
-import { definePage } from "./define.js";
 import { el, fill } from "./dom.js";
 import { listPage } from "./list.js";
-import { sequencePage } from "./sequence.js";
 import { signInPage } from "./signin.js";
 import { healthBadge, storesPage } from "./stores.js";
 import { latest, repeat } from "./tasks.js";
 import { badge, empty, failure, loading, title } from "./widgets.js";
 
+/** Loads a page's code at its first use, so that the list does not wait for the chart library. */
+const later = (file, name) => async (context) => {
+  const module = await import(file).catch(() => {
+    throw new Error("the server did not answer: check that it is running, and reload this page");
+  });
+  return module[name](context);
+};
+
 // A page takes {params, user, signal} and returns its content. The signal aborts
 // when the user leaves it.
 const pages = new Map([
   ["", { render: listPage, tab: "sequences" }],
-  ["sequence", { render: sequencePage, tab: "sequences" }],
-  ["define", { render: definePage, tab: "sequences" }],
-  ["decode", { render: decodePage, tab: "decode" }],
+  ["sequence", { render: later("./sequence.js", "sequencePage"), tab: "sequences" }],
+  ["define", { render: later("./define.js", "definePage"), tab: "sequences" }],
+  ["decode", { render: later("./decode.js", "decodePage"), tab: "decode" }],
   ["stores", { render: storesPage, tab: "stores" }],
 ]);
 
