@@ -1,6 +1,7 @@
 package faulttest
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"testing"
@@ -71,6 +72,9 @@ func (x *target) position(n *testserver.RedisNode) int64 {
 		}
 		return nil
 	})
+	if errors.Is(err, redis.Nil) { // between two windows
+		return 0
+	}
 	check(x.T, err)
 	position, err := read.Int64()
 	check(x.T, err)
@@ -147,13 +151,13 @@ func (x *target) failOver() {
 	if len(x.group.Sentinels) == 0 {
 		for _, n := range x.group.Primaries() {
 			eventually(x.T, "the cluster to agree", func() bool {
-				slots, err := n.Client.ClusterSlots(x.Context()).Result()
-				for _, slot := range slots {
-					if slot.Nodes[0].Addr == x.primary.Address {
-						return false
+				// A line of CLUSTER NODES ends with the node's slots, if it has any.
+				for line := range strings.Lines(n.Client.ClusterNodes(x.Context()).Val()) {
+					if strings.Contains(line, x.primary.Address+"@") && strings.HasSuffix(line, "connected\n") {
+						return strings.Contains(n.Client.ClusterInfo(x.Context()).Val(), "cluster_state:ok")
 					}
 				}
-				return err == nil && strings.Contains(n.Client.ClusterInfo(x.Context()).Val(), "cluster_state:ok")
+				return false
 			})
 		}
 	}

@@ -94,11 +94,14 @@ func TestServersKilledInTurn(t *testing.T) {
 		}
 	}
 	flow := func() {
+		want := map[*caller]int64{}
 		for _, group := range callers {
 			for _, c := range group {
-				want := c.served.Load() + 30 // more than a buffer holds
-				eventually(t, "IDs to flow", func() bool { return c.served.Load() >= want || t.Failed() })
+				want[c] = c.served.Load() + 50 // more than a buffer holds
 			}
+		}
+		for c, served := range want {
+			eventually(t, "IDs to flow", func() bool { return c.served.Load() >= served || t.Failed() })
 		}
 	}
 
