@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/ranges"
@@ -27,6 +28,10 @@ func (s *Sequence) Name() string { return s.q.name }
 
 // Kind returns the sequence's kind.
 func (s *Sequence) Kind() Kind { return s.q.spec.Kind }
+
+// Created returns when the sequence was defined. A move or a group keeps that, so
+// it tells the sequence from one of the same name in an unrelated store.
+func (s *Sequence) Created() time.Time { return utc(s.q.rules.Load().Created) }
 
 // Spec returns the sequence's spec as the node last read it, with its defaults
 // filled in.

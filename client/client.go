@@ -5,7 +5,8 @@
 //	orders, err := c.Sequence(ctx, "order")
 //	id, err := orders.Next(ctx)
 //
-// The servers must share one store. A client uses the first until it fails, hangs
+// The servers must share one store: one whose sequence of that name was defined
+// elsewhere, or anew, is refused with ErrUnsafeStore. A client uses the first until it fails, hangs
 // or answers that it cannot serve, and then stays with the next. A call that no
 // server answers is retried for a few seconds, and ends within 30. A retry can
 // leave a gap, never a duplicate.
@@ -203,7 +204,7 @@ func (c *Client) sequenceFrom(ctx context.Context, name string, r request) (*Seq
 	defer c.mu.Unlock()
 	s := c.sequences.values[name]
 	if s == nil {
-		s = &Sequence{sequence: &sequence{client: c, name: name, kind: status.Spec.Kind, capacity: status.Capacity}}
+		s = &Sequence{sequence: &sequence{client: c, name: name, kind: status.Spec.Kind, capacity: status.Capacity, created: status.Created}}
 		c.sequences.put(name, s)
 	}
 	s.remember(status.Spec)

@@ -220,3 +220,18 @@ func TestKnownSequenceOutlastsAStoreOutage(t *testing.T) {
 		}
 	})
 }
+
+func TestAServerOnAnotherStoreIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, _, seq := simulate(t, `{"kind":"counter"}`)
+		wantNext(t, seq, "1")
+		time.Sleep(time.Second)
+		stranger := &network{mint: servertest.Mint(t, servertest.NewStore())}
+		stranger.api = newAPI(stranger.mint, nil)
+		servertest.Define(t, stranger.mint, "n", `{"kind":"counter"}`)
+		n.faults["a"] = stranger.pass
+		wantNext(t, seq, "2")
+		n.faults["b"] = stranger.pass
+		wantError(t, errorOf(seq.Next(t.Context())), idmint.ErrUnsafeStore)
+	})
+}

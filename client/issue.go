@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
@@ -94,8 +95,9 @@ func fetch[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) 
 	}
 	for part := range slices.Chunk(ids, wire.MaxCount) {
 		r := request{
-			method: http.MethodPost, path: sequencePath(s.name) + "/next", query: params("scope", s.scope),
-			read: func(body []byte) bool { return readIDs(body, part, parse) },
+			method: http.MethodPost, path: sequencePath(s.name) + "/next",
+			query: params("scope", s.scope, "created", s.created.Format(time.RFC3339Nano)),
+			read:  func(body []byte) bool { return readIDs(body, part, parse) },
 		}
 		if len(part) > 1 {
 			r.query.Set("count", strconv.Itoa(len(part)))

@@ -29,6 +29,7 @@ type sequence struct {
 	name     string
 	kind     idmint.Kind
 	capacity int64
+	created  time.Time
 	known    atomic.Pointer[reading]
 }
 
@@ -52,6 +53,9 @@ func (s *Sequence) Name() string { return s.name }
 
 // Kind returns the sequence's kind.
 func (s *Sequence) Kind() idmint.Kind { return s.kind }
+
+// Created returns when the sequence was defined.
+func (s *Sequence) Created() time.Time { return s.created }
 
 // Spec returns the sequence's spec as the client last read it, with its defaults
 // filled in.

@@ -66,7 +66,7 @@ const sequencePath = "/v1/sequences/{name}"
 
 var (
 	scopeParam = []string{"scope"}
-	nextParams = []string{"count", "scope", "idempotency_key"}
+	nextParams = []string{"count", "scope", "idempotency_key", "created"}
 )
 
 var routes = []route{

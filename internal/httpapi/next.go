@@ -47,6 +47,9 @@ func (a *API) next(c call) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkCreated(seq); err != nil {
+		return err
+	}
 	if keyed {
 		seq = seq.Once(key)
 	}
@@ -57,6 +60,23 @@ func (a *API) next(c call) error {
 	defer cancel()
 	c.ctx = ctx
 	return a.batches.with(ctx, int64(count)*bytesPerID(seq, c.query.Get("scope")), func() error { return a.issue(c, seq, count) })
+}
+
+// checkCreated keeps a client that fails over from drawing on a second series.
+func (c call) checkCreated(seq *idmint.Sequence) error {
+	text := c.query.Get("created")
+	if text == "" {
+		return nil
+	}
+	known, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil {
+		return fault.Invalid.In("created", "created cannot be %.40q: give the time that the sequence's status shows", text)
+	}
+	if !known.Equal(seq.Created()) {
+		return fault.Unsafe.In("created", "this server's sequence %q was defined at %s, so it is not the one that the client knows, and could repeat its IDs: "+
+			"give all servers one store, or restart the client if it was defined anew", seq.Name(), seq.Created().Format(time.RFC3339Nano))
+	}
+	return nil
 }
 
 // idempotencyKey reads the header, or the parameter that carries what no header can.
