@@ -140,7 +140,7 @@ func (c *conn) fill(t *target, count int) {
 		t.texts = extend(&c.texts, count)
 	}
 	start := c.now
-	local := c.outage.err == nil || t.seq.Spec().Order != idmint.Strict
+	local := !c.outage.holds(c.now) || t.seq.Spec().Order != idmint.Strict
 	err := c.try(local, func(ctx context.Context) error {
 		if count <= maxBatch {
 			return t.draw(ctx)
@@ -203,6 +203,8 @@ func (c *conn) answer(r request) {
 	case last-ids[0] != idmint.ID(r.count-1): // as when the order was updated meanwhile
 		c.fail(fault.Unavailable.New("sequence %q gave IDs that are not consecutive: try again, or use NEXT with a count", t.name))
 	default:
-		c.integer(int64(last))
+		if c.integer(int64(last)); c.counted != nil {
+			c.counted[t.name] = int64(last)
+		}
 	}
 }

@@ -339,6 +339,17 @@ func TestTransactionIsBounded(t *testing.T) {
 		echo + " => -ERR *1 MiB*\nEXEC => -EXECABORT *\nINCR order => :1")
 }
 
+func TestATransactionReadsItsOwnID(t *testing.T) {
+	n := start(t)
+	blocks := n.define("blocks", idmint.Spec{Kind: idmint.Counter, Order: idmint.Trend})
+	must(t, blocks.Fill(t.Context(), make([]idmint.ID, 10))) // the next draw takes a block, which moves the position on
+	c := n.connect()
+	c.play("MULTI => +OK\nINCR blocks => +QUEUED\nGET blocks => +QUEUED")
+	if got := c.do("EXEC"); strings.Count(got, "11") != 2 {
+		t.Errorf("got %s, want 11 from both commands", got)
+	}
+}
+
 // Clients on several servers race to set a counter up, and then use it.
 func TestFirstUseRaces(t *testing.T) {
 	st := memstore.New()

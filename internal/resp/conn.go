@@ -49,6 +49,9 @@ type conn struct {
 	batch
 	outage outage
 	multi  *transaction
+	// counted holds the last reply of each counter while a transaction runs. A GET
+	// there gives that, and never another client's ID, as in Redis.
+	counted map[string]int64
 }
 
 func newConn(s *Server, nc net.Conn) *conn {

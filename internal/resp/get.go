@@ -33,6 +33,9 @@ func (c *conn) position(seq *idmint.Sequence) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if own, ok := c.counted[status.Name]; ok && status.Spec.Kind == idmint.Counter && !status.Spec.Hide {
+		return own, nil
+	}
 	return positionIn(status)
 }
 

@@ -47,6 +47,8 @@ func (c *conn) exec([][]byte) error {
 		return classed{"EXECABORT", fault.Invalid.New("Transaction discarded because of previous errors: mend them and send it again")}
 	}
 	c.array(t.count)
+	c.counted = map[string]int64{}
+	defer func() { c.counted = nil }()
 	var args [][]byte
 	for size := 0; len(t.queue) > 0 && !c.done; t.queue = t.queue[size:] {
 		args, size, _ = parse(t.queue, args[:0]) // it parsed when it was queued

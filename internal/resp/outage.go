@@ -27,12 +27,14 @@ type outage struct {
 	grace time.Duration // halves with each failure, which bounds their sum
 }
 
+func (o *outage) holds(now time.Time) bool { return o.err != nil && now.Before(o.until) }
+
 // try calls the library and sets c.now. A local call is one that memory may be
 // able to answer, so it is made even during a hold. Outside one, its context
 // never ends, which the library serves fastest.
 func (c *conn) try(local bool, call func(context.Context) error) error {
 	o, start := &c.outage, c.now
-	held := o.err != nil && start.Before(o.until)
+	held := o.holds(start)
 	if held && !local {
 		return o.err
 	}

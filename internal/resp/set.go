@@ -99,6 +99,7 @@ func (c *conn) raise(seq *idmint.Sequence, status idmint.Status, position, value
 	if err := c.allowed(auth.Admin, seq.Name()); err != nil {
 		return err
 	}
+	delete(c.counted, seq.Name())
 	err := c.ask(func(ctx context.Context) error { return seq.Raise(ctx, value) })
 	if err == nil {
 		c.audit("raised a counter", seq.Name(), "above", value)
