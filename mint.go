@@ -83,7 +83,7 @@ func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
 		m.log.Warn(warning)
 	}
 	m.sweeper.start(m)
-	go m.keepTallies()
+	go m.keepTallies(tallyEvery - chance.Below(tallyEvery/5)) // nodes must not write in step
 	return m, nil
 }
 
@@ -142,18 +142,19 @@ func (m *Mint) probe(ctx context.Context) error {
 
 // keepTallies writes the counts every few seconds. It also wakes at each quarter
 // hour, which is when a day can end for the sequences that do not read the clock.
-func (m *Mint) keepTallies() {
+func (m *Mint) keepTallies(every time.Duration) {
 	var writing sync.WaitGroup
 	defer close(m.tallied)
 	defer writing.Wait()
 	var busy atomic.Bool
 	for {
 		const quarter = 15 * time.Minute
-		if chance.Sleep(m.life, min(tallyEvery, time.Until(time.Now().Truncate(quarter).Add(quarter)))) != nil {
+		pause := min(every, time.Until(time.Now().Truncate(quarter).Add(quarter)))
+		if chance.Sleep(m.life, pause) != nil {
 			return
 		}
 		m.series.collect(m)
-		if busy.CompareAndSwap(false, true) { // a store that hangs must not delay the end of a day
+		if pause == every && busy.CompareAndSwap(false, true) { // a store that hangs must not delay the end of a day
 			writing.Go(func() {
 				defer busy.Store(false)
 				_ = m.book.Flush(m.life, "") // what fails stays in the book
@@ -173,8 +174,7 @@ func (m *Mint) Close() error {
 		q.close()
 	}
 	m.series.close()
-	m.sweeper.finish()
-	m.end()
+	m.sweeper.finish(m.end)
 	<-m.tallied
 	err := m.book.Flush(context.Background(), "")
 	if m.group != nil {

@@ -163,7 +163,7 @@ func TestCountsOnTheSystemClock(t *testing.T) {
 		st.down.Store(true)
 		time.Sleep(time.Minute)
 		st.down.Store(false)
-		time.Sleep(6 * time.Second)
+		time.Sleep(10 * time.Second)
 		equal(t, stats(t, reader, idmint.StatsQuery{}), "2000-01-01=1000 2000-01-02=10")
 	})
 }

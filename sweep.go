@@ -30,7 +30,7 @@ const (
 	sweepGrace = 2 * time.Second
 )
 
-// sweeper deletes what has expired, one job at a time, in the background.
+// sweeper tidies up in the background, one job at a time.
 type sweeper struct {
 	mint      *Mint
 	jobs      chan func() error
@@ -47,7 +47,7 @@ func (w *sweeper) start(m *Mint) {
 
 func (w *sweeper) run() {
 	defer close(w.done)
-	for m := w.mint; m.life.Err() == nil; {
+	for m := w.mint; ; {
 		select {
 		case job := <-w.jobs:
 			if err := job(); err != nil && m.life.Err() == nil {
@@ -61,7 +61,8 @@ func (w *sweeper) run() {
 	}
 }
 
-func (w *sweeper) finish() {
+// finish gives the jobs a moment, then calls stop, after which they fail at once.
+func (w *sweeper) finish(stop func()) {
 	close(w.closing)
 	timer := time.NewTimer(sweepGrace)
 	defer timer.Stop()
@@ -69,6 +70,8 @@ func (w *sweeper) finish() {
 	case <-w.done:
 	case <-timer.C:
 	}
+	stop()
+	<-w.done
 }
 
 // every queues a job unless the time in last is within the interval of now.
