@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"database/sql"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	etcd "go.etcd.io/etcd/client/v3"
+
+	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+// onStore compares both orders with the plain way on a store, from 300 callers.
+func onStore(b *testing.B, title, url string, plain contender) {
+	st := openStore(b, url)
+	compare(title+", 300 callers",
+		[]contender{drawing("strict", 300, define(b, st, "strict", strict)), drawing("trend", 300, define(b, st, "trend", trend))}, plain)
+}
+
+// pool gives the plain way as many connections as a service would.
+func pool(db *sql.DB) *sql.DB {
+	db.SetMaxOpenConns(32)
+	db.SetMaxIdleConns(32)
+	return db
+}
+
+func BenchmarkSQLite(b *testing.B) {
+	db := must(sql.Open("sqlite", "file:"+b.TempDir()+"/plain.db?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"))
+	defer db.Close()
+	db.SetMaxOpenConns(1)
+	must(db.Exec("CREATE TABLE counter (n INTEGER); INSERT INTO counter VALUES (0)"))
+	onStore(b, "SQLite", sqliteURL(b), callers("a transaction an ID", 300, func() error {
+		return db.QueryRow("UPDATE counter SET n = n + 1 RETURNING n").Scan(new(int64))
+	}))
+}
+
+func BenchmarkMySQL(b *testing.B)   { ticketTable(b, "MySQL", testserver.MySQL(b)) }
+func BenchmarkMariaDB(b *testing.B) { ticketTable(b, "MariaDB", testserver.MariaDB(b)) }
+
+func ticketTable(b *testing.B, title string, server *testserver.MySQLServer) {
+	url := server.Fresh(b)
+	db := pool(server.DB(b, url))
+	must(db.Exec("CREATE TABLE tickets (id BIGINT AUTO_INCREMENT PRIMARY KEY, stub CHAR(1) NOT NULL UNIQUE) ENGINE=InnoDB"))
+	onStore(b, title, url, callers("a ticket table", 300, func() error {
+		for {
+			if _, err := db.Exec("REPLACE INTO tickets (stub) VALUES ('a')"); err == nil || !strings.Contains(err.Error(), "Deadlock") {
+				return err
+			}
+		}
+	}))
+}
+
+func BenchmarkPostgreSQL(b *testing.B) {
+	server := testserver.Postgres(b)
+	url := server.Fresh(b)
+	db := pool(server.DB(b, url))
+	must(db.Exec("CREATE SEQUENCE plain"))
+	onStore(b, "PostgreSQL", url, callers("nextval", 300, func() error { return db.QueryRow("SELECT nextval('plain')").Scan(new(int64)) }))
+}
+
+func BenchmarkZooKeeper(b *testing.B) {
+	server := testserver.ZooKeeper(b)
+	conn, _, err := zk.Connect([]string{server.Address}, 10*time.Second, zk.WithLogInfo(false))
+	check(err)
+	defer conn.Close()
+	onStore(b, "ZooKeeper", server.Fresh(b), callers("a sequential node", 300, func() error {
+		_, err := conn.Create("/plain-", nil, zk.FlagSequence, zk.WorldACL(zk.PermAll))
+		return err
+	}))
+}
+
+func BenchmarkEtcd(b *testing.B) {
+	server := testserver.Etcd(b)
+	client := must(etcd.New(etcd.Config{Endpoints: []string{server.Address}}))
+	defer client.Close()
+	onStore(b, "etcd", server.Fresh(b), callers("a write's revision", 300, func() error {
+		_, err := client.Put(ctx, "plain", "")
+		return err
+	}))
+}
+
+func BenchmarkStripes(b *testing.B) {
+	group := func(down bool) store.Store {
+		servers := []*testserver.RedisGroup{testserver.Redis(b), testserver.Redis(b), testserver.Redis(b)}
+		var members []store.Store
+		for _, server := range servers {
+			members = append(members, openStore(b, server.URL))
+		}
+		check(stripe.Form(ctx, members, nil))
+		st := must(stripe.Open(ctx, members...))
+		b.Cleanup(func() { _ = st.Close() })
+		define(b, st, "strict", strict)
+		define(b, st, "trend", trend)
+		if down {
+			servers[1].Nodes[0].Kill()
+		}
+		return st
+	}
+	whole, wounded, single := group(false), group(true), openStore(b, testserver.Redis(b).URL)
+	compare("Strict counter on a group of three Redis servers, 300 callers",
+		[]contender{drawing("group", 300, define(b, whole, "strict", strict)), drawing("one member down", 300, define(b, wounded, "strict", strict))},
+		drawing("a single store", 300, define(b, single, "strict", strict)))
+	compare("Trend counter on a group of three Redis servers, one goroutine",
+		[]contender{drawing("group", 1, define(b, whole, "trend", trend)), drawing("one member down", 1, define(b, wounded, "trend", trend))},
+		drawing("a single store", 1, define(b, single, "trend", trend)))
+}
