@@ -101,7 +101,7 @@ func (c *seriesCache) collect(m *Mint) {
 	}
 	over := map[*series]bool{}
 	for _, se := range c.all() {
-		if se.q.readsClock() {
+		if se.q.readsClock {
 			se.settle()
 		} else {
 			se.count(now)

@@ -40,8 +40,11 @@ type sequence struct {
 	cipher *ff1.Cipher
 	flakes *flake.Generator
 	texts  *random.Generator
-	node   int64 // what {node} prints
-	unfit  error // why this node's own options keep it from issuing
+	// readsClock says that each call needs the time: for its IDs, or to count them
+	// on the right day when no timer can tell that the day has ended.
+	readsClock bool
+	node       int64 // what {node} prints
+	unfit      error // why this node's own options keep it from issuing
 
 	rules   atomic.Pointer[rules]
 	current atomic.Pointer[current]
@@ -60,6 +63,7 @@ type rules struct {
 	definition
 	policy ranges.Policy
 	err    error // why nothing may be issued
+	bare   bool  // an ID is its ordinal from a block, with no clock or cipher
 	// keptSince is when the node learned of the definition's NewKeep.
 	keptSince time.Time
 }
@@ -117,8 +121,9 @@ func (m *Mint) newSequence(name string, d definition) (*sequence, error) {
 		return nil, err
 	}
 	q := &sequence{shape: sh, mint: m, name: strings.Clone(name)} // the caller's may be part of a large buffer
-	q.handle.q, q.handle.base, q.handle.step = q, sh.start-sh.step, sh.step
+	q.handle.q = q
 	q.rules.Store(&rules{definition: d})
+	q.readsClock = sh.dated() || !m.clock.System()
 	q.node, q.unfit = m.nodeNumber(sh)
 	switch kind := sh.spec.Kind; {
 	case kind == Snowflake && m.striped:
@@ -250,9 +255,10 @@ func (q *sequence) setRules(d definition, err error) {
 	if d.NewKeep != old.NewKeep || r.keptSince.IsZero() {
 		r.keptSince = time.Now()
 	}
-	r.policy = ranges.Policy{Version: old.policy.Version + 1, Generation: d.Generation, Limit: q.limit}
+	r.policy = ranges.Policy{Version: old.policy.Version + 1, Generation: d.Generation, Limit: q.limit, Base: q.start - q.step, Step: q.step}
 	if d.Spec.Order == Trend {
 		r.policy.Runway = d.Spec.Runway
+		r.bare = q.spec.Kind == Counter && !q.spec.Hide && !q.readsClock
 	}
 	q.rules.Store(r)
 	q.handle.fast.Store(nil)

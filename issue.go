@@ -19,8 +19,9 @@ const maxSecondWait = 15 * time.Second
 
 // current is the period that a sequence last issued in.
 type current struct {
-	span   period.Span
-	series *series // nil if the sequence has scopes
+	span        period.Span
+	series      *series // nil if the sequence has scopes
+	from, until int64   // the part of span that IDs can show
 }
 
 // fill issues len(ids) IDs: into ids for the numeric kinds, and otherwise into
@@ -40,12 +41,13 @@ func (q *sequence) fill(ctx context.Context, scope string, ids []ID, texts []str
 			q.takeBack(scope, day, done)
 			return "", err
 		}
-		if q.template != nil {
-			se.print(ids[done:end], texts[done:end], now+offset)
-		} else {
-			se.number(ids[done:end], now)
+		for day = se.day.Load().Key; done < end; done++ {
+			if q.template != nil {
+				texts[done] = se.print(int64(ids[done]), now+offset)
+			} else {
+				ids[done] = se.number(int64(ids[done]), now)
+			}
 		}
-		day, done = se.day.Load().Key, end
 	}
 	return day, nil
 }
@@ -63,7 +65,7 @@ func (q *sequence) take(ctx context.Context, scope string, ordinals []ID) (se *s
 		if err != nil {
 			return nil, 0, 0, err
 		}
-		if q.readsClock() {
+		if q.readsClock {
 			if now = q.mint.clock.Now(); now < q.from || now >= q.until {
 				return nil, 0, 0, q.outOfTime(now)
 			}
@@ -93,9 +95,36 @@ func (q *sequence) take(ctx context.Context, scope string, ordinals []ID) (se *s
 	}
 }
 
-// readsClock reports whether each call needs the time: for its IDs, or to count
-// them on the right day when no timer can tell that the day has ended.
-func (q *sequence) readsClock() bool { return q.dated() || !q.mint.clock.System() }
+// one is take for a single ordinal with no scope, when the rules are fresh and the
+// day and the period are those of the last call. In any other case it returns no
+// series and no error, and has used nothing.
+func (q *sequence) one(ctx context.Context) (se *series, ordinal, now, offset int64, err error) {
+	r, cur := q.rules.Load(), q.current.Load()
+	if q.due.Load() || r.err != nil || cur == nil || cur.series == nil || r.policy.Limit == 0 {
+		return nil, 0, 0, 0, nil
+	}
+	if se = cur.series; q.readsClock {
+		if now = q.mint.clock.Now(); now < cur.from || now >= cur.until || !se.day.Load().Contains(now) {
+			return nil, 0, 0, 0, nil
+		}
+	}
+	se.touch()
+	if b := se.lane.Block(&r.policy); b != nil {
+		if ordinal, ok := b.Take(); ok {
+			q.offer(se, r)
+			return se, ordinal, now, cur.span.Offset, nil
+		}
+	}
+	got, i, err := se.lane.Wait(ctx, &r.policy, 1)
+	switch {
+	case err == nil:
+		q.offer(se, r)
+		return se, got.At(i), now, cur.span.Offset, nil
+	case errors.Is(err, ranges.ErrSpent), errors.Is(err, ranges.ErrClosed):
+		return nil, 0, 0, 0, nil
+	}
+	return nil, 0, 0, 0, q.mint.storeError(err)
+}
 
 // periodNow returns the key of the period that the clock is in.
 func (q *sequence) periodNow() string { return period.At(q.unit, q.zone, q.mint.clock.Now()).Key }
@@ -104,6 +133,7 @@ func (q *sequence) periodNow() string { return period.At(q.unit, q.zone, q.mint.
 func (q *sequence) seriesAt(ctx context.Context, scope string, now int64) (cur *current, se *series, err error) {
 	if cur = q.current.Load(); cur == nil || !cur.span.Contains(now) {
 		cur = &current{span: period.At(q.unit, q.zone, now)}
+		cur.from, cur.until = max(cur.span.From, q.from), min(cur.span.To, q.until)
 		if !q.scoped() {
 			if cur.series, err = q.mint.series.get(ctx, q, cur.span.Key, ""); err != nil {
 				return nil, nil, err
@@ -116,10 +146,8 @@ func (q *sequence) seriesAt(ctx context.Context, scope string, now int64) (cur *
 			return nil, nil, err
 		}
 	}
-	if !se.used.Load() {
-		se.used.Store(true)
-	}
-	if q.readsClock() && !se.day.Load().Contains(now) {
+	se.touch()
+	if q.readsClock && !se.day.Load().Contains(now) {
 		se.count(now)
 	}
 	return cur, se, nil
@@ -127,9 +155,12 @@ func (q *sequence) seriesAt(ctx context.Context, scope string, now int64) (cur *
 
 // offer lets Next take from the block of a plain trend counter directly.
 func (q *sequence) offer(se *series, r *rules) {
-	if r.policy.Runway == 0 || q.spec.Kind != Counter || q.cipher != nil || q.readsClock() {
-		return
+	if r.bare {
+		q.offerBlock(se, r)
 	}
+}
+
+func (q *sequence) offerBlock(se *series, r *rules) {
 	if b := se.lane.Block(&r.policy); b != q.handle.fast.Load() {
 		// Whoever changes the rules clears fast afterwards, so one of us does.
 		if q.handle.fast.Store(b); q.due.Load() || q.rules.Load() != r {
@@ -156,16 +187,19 @@ func (q *sequence) spent(se *series, wanted int) error {
 	return fault.Exhausted.New("sequence %q %s (its last value is %d): %s", q.name, what, q.value(q.limit), mend)
 }
 
+// admitted reports whether admit has nothing to do.
+func (q *sequence) admitted() bool {
+	return !q.due.Load() && !q.readsClock && q.rules.Load().err == nil && q.current.Load() != nil
+}
+
 // admit checks the rules of a kind that has no counter, and has its IDs counted.
 func (q *sequence) admit(ctx context.Context) error {
 	if _, err := q.live(ctx); err != nil {
 		return err
 	}
 	var now int64
-	if !q.mint.clock.System() {
+	if q.readsClock {
 		now = q.mint.clock.Now()
-	} else if q.current.Load() != nil {
-		return nil
 	}
 	_, _, err := q.seriesAt(ctx, "", now)
 	return err

@@ -51,6 +51,7 @@ type Mint struct {
 	sequences map[string]weak.Pointer[sequence]
 
 	verdict atomic.Pointer[verdict]
+	limit   atomic.Pointer[limit]
 
 	reservations, clockSteps, wentBack atomic.Int64
 }
@@ -103,6 +104,25 @@ func (m *Mint) join(ctx context.Context) error {
 	}
 	m.verdict.Store(&verdict{at: time.Now()})
 	return nil
+}
+
+// limit is a context that the reservations of one moment share.
+type limit struct {
+	ctx    context.Context
+	cancel context.CancelFunc // unused: the deadline or the Mint's end releases it
+	made   time.Time
+}
+
+// timeLimit returns a context that ends in about store.Timeout. A timer for each
+// reservation would cost a lone caller on Redis a tenth of its rate.
+func (m *Mint) timeLimit() context.Context {
+	l := m.limit.Load()
+	if l == nil || time.Since(l.made) > store.Timeout/50 {
+		l = &limit{made: time.Now()}
+		l.ctx, l.cancel = context.WithTimeout(m.life, store.Timeout)
+		m.limit.Store(l)
+	}
+	return l.ctx
 }
 
 // verdict is what the store's identity last said of issuing from it.

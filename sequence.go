@@ -14,8 +14,7 @@ import (
 type Sequence struct {
 	// fast is the block that Next may take from with no other check: that of a
 	// plain trend counter whose rules are fresh. It is nil in every other case.
-	fast       atomic.Pointer[ranges.Block]
-	base, step int64 // an ordinal from fast shows as base + ordinal×step
+	fast atomic.Pointer[ranges.Block]
 
 	q     *sequence
 	scope string
@@ -66,36 +65,46 @@ func (s *Sequence) Once(key string) *Sequence {
 // Next returns the next ID of a numeric kind.
 func (s *Sequence) Next(ctx context.Context) (ID, error) {
 	if b := s.fast.Load(); b != nil {
-		base, step := s.base, s.step
-		if ordinal, ok := b.Take(); ok {
-			return ID(base + ordinal*step), nil
+		if id, ok := b.TakeShown(); ok {
+			return ID(id), nil
+		}
+	}
+	if q := s.q; q.flakes != nil && s == &q.handle && q.admitted() {
+		if id, ok := q.flakes.InTick(q.mint.clock.Now()); ok {
+			return ID(id), nil
 		}
 	}
 	return s.next(ctx)
 }
 
+// next is short and shallow for the usual call. A goroutine that waited for the
+// store pays a cache miss for each frame that it returns through.
 func (s *Sequence) next(ctx context.Context) (ID, error) {
-	if q := s.q; q.flakes != nil && !s.keyed && s.scope == "" {
-		if err := q.admit(ctx); err != nil {
+	q := s.q
+	if s == &q.handle && q.template == nil {
+		if se, ordinal, now, _, err := q.one(ctx); se != nil {
+			return se.number(ordinal, now), nil
+		} else if err != nil {
 			return 0, err
 		}
-		id, err := q.flakes.Next(ctx)
-		return ID(id), fault.Unavailable.Or(err)
 	}
 	var one [1]ID
-	if err := s.Fill(ctx, one[:]); err != nil {
-		return 0, err
-	}
-	return one[0], nil
+	err := s.Fill(ctx, one[:])
+	return one[0], err
 }
 
 // NextString returns the next ID of any kind, as text.
 func (s *Sequence) NextString(ctx context.Context) (string, error) {
-	var one [1]string
-	if err := s.FillStrings(ctx, one[:]); err != nil {
-		return "", err
+	if q := s.q; s == &q.handle && q.template != nil {
+		if se, ordinal, now, offset, err := q.one(ctx); se != nil {
+			return se.print(ordinal, now+offset), nil
+		} else if err != nil {
+			return "", err
+		}
 	}
-	return one[0], nil
+	var one [1]string
+	err := s.FillStrings(ctx, one[:])
+	return one[0], err
 }
 
 // Fill fills ids with the next IDs of a numeric kind. After an error none of

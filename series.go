@@ -81,10 +81,8 @@ func (se *series) Draw(r draw.Request) (draw.Range, error) {
 			return se.readMark(ctx, st)
 		}
 	}
-	ctx, cancel := context.WithTimeout(m.life, store.Timeout)
-	defer cancel()
 	m.reservations.Add(1)
-	got, err := draw.From(ctx, m.store, r)
+	got, err := draw.From(m.timeLimit(), m.store, r)
 	if err != nil {
 		return got, m.storeError(err)
 	}
@@ -119,38 +117,38 @@ func (se *series) checkMark(mark dropped) error {
 }
 
 // shown returns the counter's value in an ID.
-func (se *series) shown(ordinal ID) int64 {
+func (se *series) shown(ordinal int64) int64 {
 	if se.hidden != nil {
-		return se.q.value(se.hidden.Hide(int64(ordinal)-1) + 1)
+		ordinal = se.hidden.Hide(ordinal-1) + 1
 	}
-	return se.q.value(int64(ordinal))
+	return se.q.value(ordinal)
 }
 
-// number turns ordinals into the IDs of a stamp or a counter.
-func (se *series) number(ids []ID, now int64) {
-	var high int64
-	if q := se.q; q.spec.Kind == Stamp {
-		high = (now - q.epoch) / 1000 << q.spec.Bits
+// number returns the ID of a stamp or a counter.
+func (se *series) number(ordinal, now int64) ID {
+	id := se.shown(ordinal)
+	if q := se.q; q.spec.Bits > 0 {
+		id |= (now - q.epoch) / 1000 << q.spec.Bits
 	}
-	for i, ordinal := range ids {
-		ids[i] = ID(high | se.shown(ordinal))
-	}
+	return ID(id)
 }
 
-// print turns ordinals into the IDs of a serial, at a wall time in milliseconds.
-func (se *series) print(ordinals []ID, texts []string, wall int64) {
-	if !se.q.dated() {
-		wall = 0
-	}
+// print returns the ID of a serial, at a wall time in milliseconds.
+func (se *series) print(ordinal, wall int64) string {
 	f := se.frame.Load()
 	if f == nil || wall < f.from || wall-f.from >= 1000 {
 		from := utc(wall).Unix() * 1000
 		f = &frame{from, se.q.template.Frame(from, se.scope, se.q.node)}
 		se.frame.Store(f)
 	}
-	var buf [128]byte
-	for i, ordinal := range ordinals {
-		texts[i] = string(f.Append(buf[:0], se.shown(ordinal), int(wall-f.from)))
+	var buf [64]byte
+	return string(f.Append(buf[:0], se.shown(ordinal), int(wall-f.from)))
+}
+
+// touch tells the cache that the series is in use, mostly without a write.
+func (se *series) touch() {
+	if !se.used.Load() {
+		se.used.Store(true)
 	}
 }
 

@@ -273,13 +273,10 @@ func (m *Mint) example(sh *shape, scope string, now int64) string {
 		cipher, _ := ff1.New(chance.Bytes(32), sh.limit) // the key and the size are valid
 		se.hidden = cipher.Tweak(nil)
 	}
-	ids, texts := []ID{1}, []string{""}
 	if sh.template == nil {
-		se.number(ids, now)
-		return ids[0].String()
+		return se.number(1, now).String()
 	}
-	se.print(ids, texts, now+period.At(sh.unit, sh.zone, now).Offset)
-	return texts[0]
+	return se.print(1, now+period.At(sh.unit, sh.zone, now).Offset)
 }
 
 // spellPeriod turns a period's key into ISO 8601: 2026, 2026-12-25, 2026-12-25T17:08.

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/storeurl"
 	"github.com/idmint/idmint/store"
@@ -129,6 +131,7 @@ func sqliteURL(b *testing.B) string { return "sqlite:" + b.TempDir() + "/idmint.
 
 func openMint(b *testing.B, st store.Store) *idmint.Mint {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
+	logging.Disable()
 	mint := must(idmint.Open(ctx, st))
 	b.Cleanup(func() { _ = mint.Close() })
 	return mint

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	_ "github.com/idmint/idmint/internal/cli" // the command is built from this module
 	"github.com/idmint/idmint/internal/testserver"
 )
 
@@ -27,6 +29,7 @@ func TestMain(m *testing.M) {
 	if address := os.Getenv(emptyServer); address != "" {
 		check(http.ListenAndServe(address, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 	}
+	check(flag.Set("test.benchtime", "1x")) // each benchmark times its own rounds
 	m.Run()
 }
 

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"database/sql"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/go-zookeeper/zk"
 	etcd "go.etcd.io/etcd/client/v3"
 
+	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
@@ -83,12 +85,32 @@ func BenchmarkEtcd(b *testing.B) {
 	}))
 }
 
-func BenchmarkStripes(b *testing.B) {
+// member is a server, and the URL of an empty store on it.
+type member struct {
+	url  string
+	kill func()
+}
+
+func BenchmarkStripesOnRedis(b *testing.B) {
+	stripes(b, "Redis", func() member {
+		server := testserver.Redis(b)
+		return member{server.URL, server.Nodes[0].Kill}
+	})
+}
+
+func BenchmarkStripesOnMariaDB(b *testing.B) {
+	stripes(b, "MariaDB", func() member {
+		server := testserver.MariaDB(b)
+		return member{server.Fresh(b), server.Kill}
+	})
+}
+
+func stripes(b *testing.B, title string, start func() member) {
 	group := func(down bool) store.Store {
-		servers := []*testserver.RedisGroup{testserver.Redis(b), testserver.Redis(b), testserver.Redis(b)}
+		servers := []member{start(), start(), start()}
 		var members []store.Store
 		for _, server := range servers {
-			members = append(members, openStore(b, server.URL))
+			members = append(members, openStore(b, server.url))
 		}
 		check(stripe.Form(ctx, members, nil))
 		st := must(stripe.Open(ctx, members...))
@@ -96,15 +118,20 @@ func BenchmarkStripes(b *testing.B) {
 		define(b, st, "strict", strict)
 		define(b, st, "trend", trend)
 		if down {
-			servers[1].Nodes[0].Kill()
+			servers[1].kill()
 		}
 		return st
 	}
-	whole, wounded, single := group(false), group(true), openStore(b, testserver.Redis(b).URL)
-	compare("Strict counter on a group of three Redis servers, 300 callers",
-		[]contender{drawing("group", 300, define(b, whole, "strict", strict)), drawing("one member down", 300, define(b, wounded, "strict", strict))},
-		drawing("a single store", 300, define(b, single, "strict", strict)))
-	compare("Trend counter on a group of three Redis servers, one goroutine",
-		[]contender{drawing("group", 1, define(b, whole, "trend", trend)), drawing("one member down", 1, define(b, wounded, "trend", trend))},
-		drawing("a single store", 1, define(b, single, "trend", trend)))
+	whole, wounded, single := group(false), group(true), openStore(b, start().url)
+	for _, c := range []struct {
+		spec       idmint.Spec
+		name       string
+		goroutines int
+	}{{strict, "strict", 300}, {trend, "trend", 1}} {
+		on := func(what string, st store.Store) contender {
+			return drawing(what, c.goroutines, define(b, st, c.name, c.spec))
+		}
+		compare(fmt.Sprintf("A %s counter on a group of three %s servers, %d callers", c.name, title, c.goroutines),
+			[]contender{on("group", whole), on("one member down", wounded)}, on("a single store", single))
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -35,6 +36,9 @@ Examples:
   idmint serve --store sqlite:ids.db --auto-create 'icr:*'`
 }
 
+// headroom is how much garbage the server lets gather, at the least.
+const headroom = 16 << 20
+
 func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if a.typed["server"] || a.typed["token"] {
 		return fault.Invalid.New("serve works on a store, and takes neither --server nor --token: give --store and --token-file")
@@ -63,6 +67,9 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	config.Mint, config.Store, config.Log = a.node.mint, a.node.store, a.log
+	// With a heap of a few megabytes, a busy server would spend a seventh of its
+	// time collecting. This is never touched, so it takes no memory itself.
+	defer runtime.KeepAlive(make([]byte, headroom))
 	return server.Run(ctx, config)
 }
 

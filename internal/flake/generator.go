@@ -95,11 +95,15 @@ func New(cfg Config) (*Generator, error) {
 
 // Next returns an ID. ctx bounds the wait for a worker or for the next tick.
 func (g *Generator) Next(ctx context.Context) (int64, error) {
-	if id, ok := g.follow(g.cfg.Layout.tickAt(g.cfg.Clock.Now())); ok {
+	if id, ok := g.InTick(g.cfg.Clock.Now()); ok {
 		return id, nil
 	}
 	return g.await(ctx)
 }
+
+// InTick is the part of Next that takes no lock: it issues only if the time now,
+// read from the generator's clock, lies in a tick that is open and has room.
+func (g *Generator) InTick(now int64) (id int64, ok bool) { return g.follow(g.cfg.Layout.tickAt(now)) }
 
 // follow issues the ID after the last, if that lies in the given tick. It draws
 // no conclusion from another tick, so a stale reading of the clock is harmless.

@@ -3,10 +3,12 @@
 package identity
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
@@ -72,14 +74,33 @@ func Load(ctx context.Context, st store.Store) (Identity, error) {
 }
 
 // Peek is Load without the write: a store with no identity gives the zero one.
-func Peek(ctx context.Context, st store.Store) (Identity, error) {
-	id, err := record.Get[Identity](ctx, st, keys.Identity)
+func Peek(ctx context.Context, st store.Store) (Identity, error) { return new(Reader).Peek(ctx, st) }
+
+// Reader reads an identity often, and parses it only when it has changed.
+type Reader struct{ last atomic.Pointer[parsed] }
+
+type parsed struct {
+	raw []byte
+	id  Identity
+}
+
+// Peek is like the function Peek, but callers share the result and must not change it.
+func (r *Reader) Peek(ctx context.Context, st store.Store) (Identity, error) {
+	raw, err := record.Raw(ctx, st, keys.Identity)
 	if errors.Is(err, store.ErrNotFound) {
 		return Identity{}, nil
-	} else if err != nil {
+	}
+	p := r.last.Load()
+	if err == nil && (p == nil || !bytes.Equal(p.raw, raw)) {
+		p = &parsed{raw: raw}
+		if p.id, err = record.Parse[Identity](keys.Identity, raw); err == nil {
+			r.last.Store(p)
+		}
+	}
+	if err != nil {
 		return Identity{}, fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
 	}
-	return id, id.Readable(st)
+	return p.id, p.id.Readable(st)
 }
 
 // Replace changes a store's identity from old to next. If it is neither, Replace

@@ -16,16 +16,28 @@ const sealed = math.MaxInt64 / 2
 type Block struct {
 	numbers draw.Range
 	policy  *Policy
-	_       [96]byte // keeps the fields above off the cache line that callers fight for
-	cursor  cursor
-	_       [120]byte
+	// An index from 1 to the count shows as base + index×step.
+	base, step int64
+	_          [80]byte // keeps the fields above off the cache line that callers fight for
+	cursor     cursor
+	_          [120]byte
+}
+
+func newBlock(numbers draw.Range, p *Policy) *Block {
+	return &Block{numbers: numbers, policy: p, base: p.Base + numbers.At(-1)*p.Step, step: numbers.Step * p.Step}
 }
 
 // Take returns the block's next ordinal, if it has one.
 func (b *Block) Take() (ordinal int64, ok bool) {
-	first, step, count := b.numbers.First, b.numbers.Step, b.numbers.Count
 	i := b.cursor.Add(1) - 1
-	return first + i*step, i < count
+	return b.numbers.At(i), i < b.numbers.Count
+}
+
+// TakeShown is Take for the value that the policy shows the ordinal as.
+func (b *Block) TakeShown() (value int64, ok bool) {
+	base, step, count := b.base, b.step, b.numbers.Count
+	i := b.cursor.Add(1)
+	return base + i*step, i <= count
 }
 
 // seal empties the block and returns how many ordinals were taken from it.

@@ -12,6 +12,14 @@ func (s stock) count() (n int64) {
 	return n
 }
 
+// At returns the ordinal at index i.
+func (s stock) At(i int64) int64 {
+	for ; i >= s[0].Count; s = s[1:] {
+		i -= s[0].Count
+	}
+	return s[0].At(i)
+}
+
 // cut returns the first n ordinals and the rest, and changes nothing in s.
 func (s stock) cut(n int64) (front, rest stock) {
 	for i, r := range s {

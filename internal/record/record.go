@@ -33,10 +33,15 @@ func Get[T any](ctx context.Context, st store.Store, key string) (T, error) {
 	return value, err
 }
 
-func get[T any](ctx context.Context, st store.Store, key string) (value T, raw []byte, err error) {
+// Raw is Get without the decoding.
+func Raw(ctx context.Context, st store.Store, key string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	if raw, err = st.Get(ctx, key); err != nil {
+	return st.Get(ctx, key)
+}
+
+func get[T any](ctx context.Context, st store.Store, key string) (value T, raw []byte, err error) {
+	if raw, err = Raw(ctx, st, key); err != nil {
 		return value, nil, err
 	}
 	value, err = Parse[T](key, raw)

@@ -95,6 +95,18 @@ func (c *conn) request(t *target, count int, f form) error {
 	return nil
 }
 
+// repeat adds the last request again, if the batch has room.
+func (b *batch) repeat() bool {
+	r := b.requests[len(b.requests)-1]
+	if b.total+r.count > maxBatch {
+		return false
+	}
+	r.target.wanted += r.count
+	b.total += r.count
+	b.requests = append(b.requests, r)
+	return true
+}
+
 func (s *Server) admitLarge(ctx context.Context) error {
 	select {
 	case s.large <- struct{}{}:

@@ -18,6 +18,8 @@ type command struct {
 	usage       string
 	// public commands need no token, and immediate ones are not queued by MULTI.
 	public, immediate bool
+	// repeats says that if it leaves a request in the batch, it did nothing else.
+	repeats bool
 	// refusal says why a Redis command is not served.
 	refusal string
 }
@@ -36,9 +38,9 @@ func init() {
 	setex := &command{run: (*conn).setex, least: 3, most: 3, usage: "name time value"}
 	ttl := &command{run: (*conn).ttl, least: 1, most: 1, usage: "name"}
 	commands = map[string]*command{
-		"NEXT":   {run: (*conn).next, least: 1, most: 6, usage: "name [count] [SCOPE scope] [ONCE key]"},
-		"INCR":   {run: (*conn).incr, least: 1, most: 1, usage: "name"},
-		"INCRBY": {run: (*conn).incrBy, least: 2, most: 2, usage: "name count"},
+		"NEXT":   {run: (*conn).next, least: 1, most: 6, usage: "name [count] [SCOPE scope] [ONCE key]", repeats: true},
+		"INCR":   {run: (*conn).incr, least: 1, most: 1, usage: "name", repeats: true},
+		"INCRBY": {run: (*conn).incrBy, least: 2, most: 2, usage: "name count", repeats: true},
 
 		"GET":    {run: (*conn).get, least: 1, most: 1, usage: "name"},
 		"MGET":   {run: (*conn).mget, least: 1, most: many, usage: "name [name ...]"},

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -98,10 +99,17 @@ func (c *conn) runAll() (need int) {
 		if cap(args) <= keptArguments {
 			c.args = args
 		}
+		raw, waiting := c.in[:size], len(c.requests)
 		if len(args) > 0 {
-			c.run(args, c.in[:size])
+			c.run(args, raw)
 		}
 		c.in, c.began = c.in[size:], time.Time{}
+		// A pipeline is mostly one command many times over, and needs parsing once.
+		if len(c.requests) == waiting+1 && c.command.repeats {
+			for bytes.HasPrefix(c.in, raw) && c.repeat() {
+				c.in = c.in[size:]
+			}
+		}
 	}
 	return 0
 }

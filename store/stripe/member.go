@@ -19,8 +19,9 @@ const (
 
 // member is one address that a node was given, and what it knows of the store there.
 type member struct {
-	store store.Store
-	group *group
+	store    store.Store
+	group    *group
+	identity identity.Reader
 
 	// These are guarded by the group's mutex.
 	id      string           // empty until the store has shown itself a member
@@ -66,7 +67,7 @@ func wasDropped(st store.Store) error {
 // identify reads the store's identity, learns from it, and refuses a store that
 // this node may not use.
 func (m *member) identify(ctx context.Context) (identity.Identity, error) {
-	id, err := identity.Peek(ctx, m.store)
+	id, err := m.identity.Peek(ctx, m.store)
 	if err != nil && fault.KindOf(err) != fault.Unsafe {
 		return id, err
 	}
