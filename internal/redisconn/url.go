@@ -58,6 +58,9 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 	if mode == "" && len(o.Addrs) > 1 {
 		return nil, "", errors.New("it has several hosts: give one, or use redis+sentinel:// or redis+cluster://")
 	}
+	if db != "" && query.Has("db") {
+		return nil, "", errors.New("it names its database twice: keep the path or the option db")
+	}
 	if o.DB, err = strconv.Atoi(cmp.Or(query.Get("db"), db, "0")); err != nil || o.DB < 0 {
 		return nil, "", errors.New("its database is not a number: end the path with one, such as /0")
 	}

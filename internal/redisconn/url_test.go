@@ -42,6 +42,7 @@ func TestBadURL(t *testing.T) {
 		"redis://a,b":                     "several hosts",
 		"redis://a/hunter2":               "database",
 		"redis://a/-1":                    "database",
+		"redis://a/2?db=3":                "twice",
 		"redis+cluster://a/1":             "only database 0",
 		"redis+sentinel://a":              "no master",
 		"redis://a?tls_ca=ca.pem":         "option",

@@ -81,6 +81,9 @@ func (m *move) step(ctx context.Context) (done bool, err error) {
 	}
 	switch source, target := m.source, m.target; {
 	case source.ID == "":
+		if used, err := Used(ctx, m.from); err != nil || !used {
+			return false, cmp.Or(err, fault.NotFound.New("%s has never been used, so there is nothing to move: check the old store's address", m.from))
+		}
 		_, err = identity.Load(ctx, m.from)
 		return false, Blame(m.from, err)
 	case target.ID == "":

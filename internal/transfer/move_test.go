@@ -158,7 +158,7 @@ func TestMoveRefusals(t *testing.T) {
 			return from, memstore.New()
 		}},
 		{"a move back", "was moved", func(t *testing.T) (_, _ store.Store) {
-			from, to := memstore.New(), memstore.New()
+			from, to := used(t, 1), memstore.New()
 			check(t, transfer.Move(t.Context(), from, to, nil))
 			return to, from
 		}},
@@ -275,5 +275,11 @@ func TestRacingMoves(t *testing.T) {
 			check(t, errors.Join(race(t, []store.Store{from, to}, []store.Store{from, to})...))
 			moved(t, from, to)
 		})
+	}
+}
+
+func TestMoveRefusesASourceThatWasNeverUsed(t *testing.T) {
+	if err := transfer.Move(t.Context(), memstore.New(), memstore.New(), nil); !errors.Is(err, fault.NotFound) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
@@ -233,4 +234,18 @@ func failover(s *site) {
 	fresh := s.node()
 	eventually(s.T, "the new primary", func() bool { return s.above(fresh, end).First < s.reserved() })
 	s.back(node)
+}
+
+func TestOnlyShortPeriodsWindowsExpire(t *testing.T) {
+	g := testserver.Redis(t)
+	s, client := newSite(t, g), g.Nodes[0].Client
+	for counter, expires := range map[string]bool{"a/2026:12:25/": true, "b/2026/": false, "c//": false} {
+		r := strict(1)
+		r.Key, r.Lazy = counter, true
+		s.want(s.node(), r, 1, 1)
+		hash := must(client.Keys(t.Context(), "*"+counter).Result())[0]
+		if ttl := must(client.TTL(t.Context(), hash).Result()); ttl > 6*24*time.Hour != expires || !expires && ttl > 0 {
+			t.Errorf("the window of %s lasts %v", counter, ttl)
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/redisconn"
 	"github.com/idmint/idmint/internal/window"
 )
@@ -28,7 +29,17 @@ func (s slots) Take(ctx context.Context, r draw.Request) (window.Reply, error) {
 }
 
 func (s slots) Install(ctx context.Context, r draw.Request, birth string, from, to int64) (window.Reply, error) {
-	return s.reply(s.Run(ctx, script, s.prefix+r.Key, "install", r.Generation, r.N, r.Min, r.Floor, r.Limit, birth, from, to))
+	return s.reply(s.Run(ctx, script, s.prefix+r.Key, "install", r.Generation, r.N, r.Min, r.Floor, r.Limit, birth, from, to, lifeOf(r.Key)))
+}
+
+// lifeOf returns the seconds for which a counter's window is kept, or 0 for ever.
+// Those of days and shorter periods would otherwise pile up.
+func lifeOf(key string) int64 {
+	const week = 7 * 24 * 60 * 60
+	if _, period, _ := keys.SplitCounter(key); len(period) >= len("2026:12:25") {
+		return week
+	}
+	return 0
 }
 
 func (s slots) Release(ctx context.Context, key, claim string) error {

@@ -50,7 +50,7 @@ elseif step == 'install' and birth == ARGV[7] and (not last or minus(last, ARGV[
 	last, claim = ARGV[9], false
 	redis.call('HSET', key, 'position', position, 'end', last)
 	redis.call('HDEL', key, 'claim')
-	redis.call('PERSIST', key)
+	if ARGV[10] == '0' then redis.call('PERSIST', key) else redis.call('EXPIRE', key, ARGV[10]) end
 end
 
 if last then

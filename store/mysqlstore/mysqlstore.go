@@ -3,10 +3,13 @@
 package mysqlstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
+	"io"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -26,7 +29,7 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 	if err != nil {
 		return nil, invalid("a parameter of the store's URL is wrong: correct it (%w)", err)
 	}
-	return sqlstore.Open(ctx, sql.OpenDB(connector), sqlstore.ServerConns, "mysql://"+cfg.Addr+"/"+cfg.DBName, dialect())
+	return sqlstore.Open(ctx, sql.OpenDB(primaryOnly{connector}), sqlstore.ServerConns, "mysql://"+cfg.Addr+"/"+cfg.DBName, dialect())
 }
 
 // New returns a store on db, a pool of the driver go-sql-driver/mysql, which
@@ -66,19 +69,42 @@ func dialect() sqlstore.Dialect {
 	}
 }
 
+// readOnlyQuery gives a row if the server is read-only.
+const readOnlyQuery = "SELECT 1 FROM DUAL WHERE CONCAT(@@read_only) NOT IN ('0', 'OFF')"
+
 var errReadOnly = errors.New("read_only is on")
 
 // refuseReplica does not wait for a write to fail: reads would be stale, and an
 // administrator's writes would succeed.
 func refuseReplica(ctx context.Context, conn *sql.Conn) error {
-	var readOnly string
-	if err := conn.QueryRowContext(ctx, "SELECT @@read_only").Scan(&readOnly); err != nil {
-		return err
+	err := conn.QueryRowContext(ctx, readOnlyQuery).Scan(new(int))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
 	}
-	if readOnly != "0" && readOnly != "OFF" {
-		return errReadOnly
+	return cmp.Or(err, errReadOnly)
+}
+
+// primaryOnly makes the same check on every new connection, which after a
+// failover may reach the old primary.
+type primaryOnly struct{ driver.Connector }
+
+func (p primaryOnly) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := p.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	rows, err := conn.(driver.QueryerContext).QueryContext(ctx, readOnlyQuery, nil)
+	if err == nil {
+		if err = rows.Next(make([]driver.Value, 1)); err == nil {
+			err = errReadOnly
+		}
+		_ = rows.Close()
+	}
+	if !errors.Is(err, io.EOF) {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 // reserve gets the old value back with the UPDATE's reply, through LAST_INSERT_ID.

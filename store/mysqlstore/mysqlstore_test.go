@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -83,7 +84,11 @@ func testServer(t *testing.T, server *testserver.MySQLServer) {
 		sqltest.WantNext(t, st, 1)
 		sqltest.WantNext(t, st, 2)
 
+		asAdmin := open.Must(t, server.Fresh(t))
 		set(t, "read_only", "1", "0")
+		dropConnection(t, admin)
+		_, adminErr := asAdmin.Reserve(t.Context(), sqltest.One)
+		sqltest.WantError(t, adminErr, fault.Unavailable, "connect to the primary")
 		open.Refuses(t, address, fault.Unavailable, "connect to the primary")
 		_, err := st.Reserve(t.Context(), sqltest.One)
 		sqltest.WantError(t, err, fault.Unavailable, "connect to the primary")
@@ -159,4 +164,15 @@ func TestBadURL(t *testing.T) {
 	} {
 		open.Refuses(t, "mysql://user:"+sqltest.Password+"@"+host+rest, fault.Invalid, says)
 	}
+}
+
+// dropConnection ends the administrator's latest connection.
+func dropConnection(t *testing.T, admin *sql.DB) {
+	t.Helper()
+	var id int64
+	const latest = "SELECT MAX(id) FROM information_schema.processlist WHERE user = 'root' AND db IS NOT NULL AND id <> CONNECTION_ID()"
+	if err := admin.QueryRowContext(t.Context(), latest).Scan(&id); err != nil {
+		t.Fatal(err)
+	}
+	sqltest.Exec(t, admin, "KILL "+strconv.FormatInt(id, 10))
 }

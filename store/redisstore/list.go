@@ -1,14 +1,17 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/redisconn"
 	"github.com/idmint/idmint/store"
 )
@@ -75,6 +78,10 @@ func (s *redisStore) scan(ctx context.Context, in space, prefix, after string) (
 	if err != nil {
 		return nil, err
 	}
+	before, err := s.topology(ctx, primaries)
+	if err != nil {
+		return nil, err
+	}
 	var keys []string
 	for _, primary := range primaries {
 		for cursor, more := uint64(0), true; more; more = cursor != 0 {
@@ -94,8 +101,49 @@ func (s *redisStore) scan(ctx context.Context, in space, prefix, after string) (
 			}
 		}
 	}
+	if after, err := s.topology(ctx, primaries); err != nil || after != before {
+		return nil, cmp.Or(err, s.unsettled())
+	}
 	slices.Sort(keys)
 	return slices.Compact(keys), nil
+}
+
+var (
+	runID    = regexp.MustCompile(`run_id:\w+`)
+	ownSlots = regexp.MustCompile(`myself.* connected(.*)`)
+)
+
+// topology says which processes hold which keys. A scan during which that changed
+// can miss a key, and a move would then start that counter again. Where the user
+// may not ask, it says nothing.
+func (s *redisStore) topology(ctx context.Context, primaries []*redis.Client) (state string, err error) {
+	_, cluster := s.conn.Client.(*redis.ClusterClient)
+	for _, primary := range primaries {
+		part, err := bounded(ctx, s, func(ctx context.Context) (string, error) {
+			info, err := primary.Info(ctx, "server").Result()
+			if info = runID.FindString(info); cluster {
+				if slots := ownSlots.FindStringSubmatch(primary.ClusterNodes(ctx).Val()); slots != nil {
+					info += slots[1]
+				}
+			}
+			if _, refused := errors.AsType[redis.Error](err); refused {
+				err = nil
+			}
+			return info, err
+		})
+		if err != nil {
+			return "", err
+		}
+		if strings.Contains(part, "[") { // a slot on its way
+			return "", s.unsettled()
+		}
+		state += part
+	}
+	return state, nil
+}
+
+func (s *redisStore) unsettled() error {
+	return fault.Unavailable.New("%s restarted, failed over or is moving a slot, so a list could miss keys: try again when it has settled", s)
 }
 
 // read leaves the errors that concern one key in that key's command.

@@ -324,3 +324,22 @@ func TestACL(t *testing.T) {
 	g.URL = strings.Replace(g.URL, "://", "://app:right@", 1)
 	contract(t, g)
 }
+
+func TestAListFailsWhileASlotMoves(t *testing.T) {
+	g := testserver.RedisCluster(t, 0)
+	st, ctx := open(t, g.URL), t.Context()
+	must(st.Reserve(ctx, one("a//")))
+	listed := func() (err error) {
+		for _, err = range st.Counters(ctx, "", "") {
+			return err
+		}
+		return errors.New("the list is empty")
+	}
+	source, target := g.Nodes[0].Client, must(g.Nodes[1].Client.ClusterMyID(ctx).Result())
+	must(source.Do(ctx, "cluster", "setslot", 0, "migrating", target).Result())
+	wantError(t, listed(), fault.Unavailable, "moving a slot")
+	must(source.Do(ctx, "cluster", "setslot", 0, "stable").Result())
+	if err := listed(); err != nil {
+		t.Error(err)
+	}
+}
