@@ -19,6 +19,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
 )
 
@@ -125,7 +126,11 @@ func (a *app) run(ctx context.Context, args []string) error {
 		return err
 	}
 	call.BindTo(ctx, (*context.Context)(nil))
-	return call.Run(a)
+	err = call.Run(a)
+	if errors.Is(err, idmint.ErrDenied) && len(a.Server) > 0 && a.Token == "" {
+		return fmt.Errorf("%w (no token was given in $IDMINT_TOKEN or --token)", err)
+	}
+	return err
 }
 
 // logTo also redirects what the drivers log.

@@ -62,7 +62,18 @@ func (c *raiseCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.show(ctx, seq)
+	status, err := seq.Status(ctx)
+	if err != nil {
+		return err
+	}
+	a.warnIfSpent(status)
+	return a.printStatus(status)
+}
+
+func (a *app) warnIfSpent(s idmint.Status) {
+	if s.Usage != nil && s.Usage.Left == 0 {
+		a.warnf("the current counter of %q is now spent", s.Name)
+	}
 }
 
 func skipAll(ctx context.Context, a *app, n int64) error {
@@ -95,9 +106,7 @@ func skipAll(ctx context.Context, a *app, n int64) error {
 		if raised[i], err = skip(ctx, b, name, n); err != nil {
 			return fmt.Errorf("stopped at %q, after %d of %d sequences (running it again only widens the gaps): %w", name, i, len(names), err)
 		}
-		if s := raised[i]; s.Usage != nil && s.Usage.Left == 0 {
-			a.warnf("the skip has spent the current counter of %q", name)
-		}
+		a.warnIfSpent(raised[i])
 		done.Add(1)
 	}
 	done.stop()

@@ -3,10 +3,13 @@ package cli
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -88,6 +91,24 @@ func (c *serveCmd) open(ctx context.Context, a *app) error {
 			return fault.Invalid.New("cannot load the certificate (%w): name its two PEM files in --tls-cert and --tls-key", err)
 		}
 	}
+	if err := c.tryAddresses(); err != nil {
+		return err
+	}
 	a.close()
 	return a.openNode(ctx, true)
+}
+
+// tryAddresses holds both at once, since they may be the same.
+func (c *serveCmd) tryAddresses() error {
+	for _, front := range []struct{ flag, address string }{{"http", c.HTTP}, {"resp", c.RESP}} {
+		if front.address == "" || strings.EqualFold(front.address, "off") {
+			continue
+		}
+		listener, err := net.Listen("tcp", front.address)
+		if err != nil {
+			return fmt.Errorf("%w: give --%s another address, or off", err, front.flag)
+		}
+		defer listener.Close()
+	}
+	return nil
 }

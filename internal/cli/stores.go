@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
@@ -92,6 +93,9 @@ func (c *stripeCmd) Run(ctx context.Context, a *app) error {
 	forming := c.Drop == nil && !c.Status
 	stores := make([]store.Store, len(urls))
 	for i, u := range urls {
+		if slices.Contains(a.Store[:i], a.Store[i]) {
+			return fault.Invalid.New("%s is given twice: give each store once", u)
+		}
 		stores[i] = a.lazy(u, forming)
 	}
 	if err = c.change(ctx, a, stores); errors.Is(err, idmint.ErrInvalid) {
