@@ -32,7 +32,7 @@ func (c *conn) create(name string, position int64) (seq *idmint.Sequence, made b
 	}
 	// With the position in the definition, nobody sees the counter before it has
 	// it. Define does not say who won a race, so the description tells.
-	spec := idmint.Spec{Kind: idmint.Counter, Start: new(position + 1), Description: "Created by Redis request " + chance.Token(6)}
+	spec := idmint.Spec{Kind: idmint.Counter, Start: new(position + 1), Description: "Made by --auto-create, claim " + chance.Token(6)}
 	err = c.ask(func(ctx context.Context) error {
 		if err := s.claimRoom(ctx); err != nil {
 			return err

@@ -42,6 +42,7 @@ var _ draw.Composite = (*Fence)(nil)
 func New(durable store.Store, id string, redis Redis, away error) *Fence {
 	f := &Fence{Store: durable, id: id, redis: redis, breaker: newBreaker(redis), used: map[string]Reply{}}
 	if away != nil {
+		f.breaker.cause = away // Warnings says so, and the log need not
 		f.breaker.watch(probeKey, away)
 	}
 	return f
