@@ -101,7 +101,7 @@ func (q *sequence) take(ctx context.Context, scope string, ordinals []ID) (se *s
 func (q *sequence) one(ctx context.Context) (se *series, ordinal, now, offset int64, err error) {
 	r, cur := q.rules.Load(), q.current.Load()
 	if q.due.Load() || r.err != nil || cur == nil || cur.series == nil || r.policy.Limit == 0 {
-		return nil, 0, 0, 0, nil
+		return nil, 0, 0, 0, nil //nolint:nilerr // take reports it
 	}
 	if se = cur.series; q.readsClock {
 		if now = q.mint.clock.Now(); now < cur.from || now >= cur.until || !se.day.Load().Contains(now) {

@@ -113,8 +113,8 @@ type limit struct {
 	made   time.Time
 }
 
-// timeLimit returns a context that ends in about store.Timeout. A timer for each
-// reservation would cost a lone caller on Redis a tenth of its rate.
+// timeLimit returns a context that ends in about store.Timeout. It is shared, since a
+// timer for each reservation would slow a lone caller on Redis.
 func (m *Mint) timeLimit() context.Context {
 	l := m.limit.Load()
 	if l == nil || time.Since(l.made) > store.Timeout/50 {

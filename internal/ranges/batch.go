@@ -21,7 +21,7 @@ type batch struct {
 	served    bool
 	done      chan struct{}
 
-	got   stock
+	got   Stock
 	count int64
 	err   error
 	// While every caller is served in the place where it joined, none needs the

@@ -55,7 +55,7 @@ type Lane struct {
 
 	mu      sync.Mutex
 	policy  *Policy
-	stock   stock // starts with the ordinals of block
+	stock   Stock // starts with the ordinals of block
 	pace    pace
 	seen    int64
 	queue   []*batch // not sent yet; more than one only near the counter's end
@@ -73,7 +73,7 @@ func Take[T ~int64](ctx context.Context, l *Lane, p *Policy, dst []T) error {
 	n := int64(len(dst))
 	if b := l.Block(p); b != nil {
 		if i, ok := b.cursor.claim(n, b.numbers.Count); ok {
-			copyOut(dst, stock{b.numbers}, i)
+			copyOut(dst, Stock{b.numbers}, i)
 			return nil
 		}
 	}
@@ -85,7 +85,7 @@ func Take[T ~int64](ctx context.Context, l *Lane, p *Policy, dst []T) error {
 }
 
 // Wait finds n ordinals when the block has too few. They start at index i of got.
-func (l *Lane) Wait(ctx context.Context, p *Policy, n int64) (got stock, i int64, err error) {
+func (l *Lane) Wait(ctx context.Context, p *Policy, n int64) (got Stock, i int64, err error) {
 	for careful := false; ; {
 		b, place, err := l.enter(ctx, p, n, careful)
 		if err != nil {
@@ -146,7 +146,7 @@ func (l *Lane) follow(p *Policy) {
 }
 
 // cut takes n ordinals off the front of the stock.
-func (l *Lane) cut(n int64) (front stock) {
+func (l *Lane) cut(n int64) (front Stock) {
 	front, l.stock = l.stock.cut(n)
 	l.pace.used += n
 	return front

@@ -2,10 +2,10 @@ package ranges
 
 import "github.com/idmint/idmint/internal/draw"
 
-// stock is reserved ordinals, in rising order.
-type stock []draw.Range
+// Stock is reserved ordinals, in rising order.
+type Stock []draw.Range
 
-func (s stock) count() (n int64) {
+func (s Stock) count() (n int64) {
 	for _, r := range s {
 		n += r.Count
 	}
@@ -13,7 +13,7 @@ func (s stock) count() (n int64) {
 }
 
 // At returns the ordinal at index i.
-func (s stock) At(i int64) int64 {
+func (s Stock) At(i int64) int64 {
 	for ; i >= s[0].Count; s = s[1:] {
 		i -= s[0].Count
 	}
@@ -21,14 +21,14 @@ func (s stock) At(i int64) int64 {
 }
 
 // cut returns the first n ordinals and the rest, and changes nothing in s.
-func (s stock) cut(n int64) (front, rest stock) {
+func (s Stock) cut(n int64) (front, rest Stock) {
 	for i, r := range s {
 		if n == 0 {
 			return s[:i:i], s[i:]
 		}
 		if n < r.Count {
 			front = append(s[:i:i], draw.Range{First: r.First, Step: r.Step, Count: n})
-			return front, append(stock{{First: r.At(n), Step: r.Step, Count: r.Count - n}}, s[i+1:]...)
+			return front, append(Stock{{First: r.At(n), Step: r.Step, Count: r.Count - n}}, s[i+1:]...)
 		}
 		n -= r.Count
 	}
@@ -36,7 +36,7 @@ func (s stock) cut(n int64) (front, rest stock) {
 }
 
 // copyOut fills dst with the ordinals of s from index i on.
-func copyOut[T ~int64](dst []T, s stock, i int64) {
+func copyOut[T ~int64](dst []T, s Stock, i int64) {
 	for _, r := range s {
 		for ; i < r.Count && len(dst) > 0; i++ {
 			dst[0], dst = T(r.At(i)), dst[1:]
