@@ -119,8 +119,11 @@ func redisBackend(server *testserver.RedisGroup) backend {
 			must(t, err)
 			var lines []string
 			for _, key := range keys {
-				if ttl, err := client.TTL(ctx, key).Result(); err != nil || ttl >= 0 {
-					t.Fatalf("%s may expire, which the file cannot say: %v, %v", key, ttl, err)
+				ttl, err := client.TTL(ctx, key).Result()
+				must(t, err)
+				// A fence's window may go at any time; the file holds it as it is before then.
+				if ttl >= 0 && !strings.HasPrefix(key, "idmint:window:") {
+					t.Fatalf("%s expires in %v, which the file cannot say", key, ttl)
 				}
 				if value, err := client.Get(ctx, key).Result(); err == nil {
 					lines = append(lines, key+"\t"+value)
