@@ -3,7 +3,6 @@ package bench
 import (
 	"database/sql"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -43,16 +42,15 @@ func BenchmarkSQLite(b *testing.B) {
 func BenchmarkMySQL(b *testing.B)   { ticketTable(b, "MySQL", testserver.MySQL(b)) }
 func BenchmarkMariaDB(b *testing.B) { ticketTable(b, "MariaDB", testserver.MariaDB(b)) }
 
+// ticketTable's peer adds a row for each ID. The classic REPLACE of a single row is
+// slower: under this load nearly every try ends in a deadlock.
 func ticketTable(b *testing.B, title string, server *testserver.MySQLServer) {
 	url := server.Fresh(b)
 	db := pool(server.DB(b, url))
-	must(db.Exec("CREATE TABLE tickets (id BIGINT AUTO_INCREMENT PRIMARY KEY, stub CHAR(1) NOT NULL UNIQUE) ENGINE=InnoDB"))
+	must(db.Exec("CREATE TABLE tickets (id BIGINT AUTO_INCREMENT PRIMARY KEY) ENGINE=InnoDB"))
 	onStore(b, title, url, callers("a ticket table", 300, func() error {
-		for {
-			if _, err := db.Exec("REPLACE INTO tickets (stub) VALUES ('a')"); err == nil || !strings.Contains(err.Error(), "Deadlock") {
-				return err
-			}
-		}
+		_, err := db.Exec("INSERT INTO tickets VALUES ()")
+		return err
 	}))
 }
 
