@@ -62,7 +62,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 			return st
 		}},
 		{"moved", "was moved", "was moved", func(t *testing.T, _ []store.Store) []store.Store {
-			st := servers(2)
+			st := []store.Store{usedStore(t), servers(2)[1]}
 			check(t, transfer.Move(t.Context(), st[0], st[1], nil))
 			return st
 		}},
