@@ -103,7 +103,8 @@ func (l *Lane) await(ctx context.Context, b *batch, n int64) error {
 
 const (
 	// gatherAbove is the round trip that is worth a short wait for more callers.
-	// A quicker one is better spent while they wake.
+	// A quicker one is better spent while they wake, except on a group, whose draws
+	// take two round trips.
 	gatherAbove = 250 * time.Microsecond
 	// maxYields is how often in a row that wait may find that nobody has come.
 	maxYields = 32
@@ -116,7 +117,7 @@ func (l *Lane) flyAll() {
 		expected := l.fly()
 		// The quickest of the latest, as most of a slow one is waiting for a thread.
 		l.quickest = min(time.Since(start), l.quickest+l.quickest/8+gatherAbove/8)
-		if expected > 1 && l.quickest >= gatherAbove {
+		if expected > 1 && (l.quickest >= gatherAbove || l.striped) {
 			l.gather(expected)
 		}
 	}
@@ -218,7 +219,7 @@ func (l *Lane) fetch(n, least int64) error {
 		l.pace.failed = time.Now()
 		return err
 	}
-	l.seen = got.At(got.Count - 1)
+	l.seen, l.striped = got.At(got.Count-1), got.Step > 1
 	l.stock = append(l.stock, got)
 	if l.flushes == flushes { // or else the pace has started afresh, without used
 		l.pace.granted(asked, r.N-n, used)

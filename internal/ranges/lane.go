@@ -65,7 +65,9 @@ type Lane struct {
 	flushes int64 // how often the stock was thrown away
 	closed  bool
 
-	quickest time.Duration // of recent round trips; only the flight uses it
+	// Only the flight uses these.
+	quickest time.Duration // of recent round trips
+	striped  bool          // whether the last draw came from a group
 }
 
 // Take fills dst, which is not empty, with rising ordinals, or uses none of them.
