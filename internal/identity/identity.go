@@ -27,6 +27,9 @@ type Identity struct {
 	// Filling marks a store that a move or a stripe command has not finished
 	// with. It holds the ID of the store that it is filled from.
 	Filling string `json:"filling,omitempty"`
+	// Unmarked counts the times that a move has cleared Filling. Without it the
+	// record would return to an earlier value, which a late write could match.
+	Unmarked int `json:"unmarked,omitempty"`
 	// MovedTo marks a store that was moved, with the ID of its successor.
 	MovedTo string `json:"moved_to,omitempty"`
 	// Stripe is set on a member of a group.

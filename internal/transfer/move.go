@@ -128,6 +128,7 @@ func (m *move) release(ctx context.Context) error {
 func (m *move) unmark(ctx context.Context) error {
 	target := m.target
 	target.Filling = ""
+	target.Unmarked++
 	return identity.Replace(ctx, m.to, m.target, target)
 }
 

@@ -124,6 +124,33 @@ func TestMoveCrashesAfterEveryWrite(t *testing.T) {
 	}
 }
 
+// A write that an interrupted run gave up on may arrive after the next has finished.
+func TestLateMarkMissesAFinishedMove(t *testing.T) {
+	from, to := used(t, 1), &markCatcher{Store: memstore.New()}
+	if err := transfer.Move(t.Context(), from, to, nil); err == nil || to.late == nil {
+		t.Fatalf("the move ended with %v, though its mark was held back", err)
+	}
+	check(t, transfer.Move(t.Context(), from, to.Store, nil))
+	if err := to.late(); !errors.Is(err, store.ErrChanged) {
+		t.Errorf("the late mark: %v", err)
+	}
+	moved(t, from, to.Store)
+}
+
+// markCatcher fails each change of an identity, and keeps the last to send later.
+type markCatcher struct {
+	store.Store
+	late func() error
+}
+
+func (c *markCatcher) Swap(ctx context.Context, key string, old, next []byte) error {
+	if key != keys.Identity || old == nil {
+		return c.Store.Swap(ctx, key, old, next)
+	}
+	c.late = func() error { return c.Store.Swap(context.WithoutCancel(ctx), key, old, next) }
+	return errors.New("the connection broke")
+}
+
 func TestMoveRefusals(t *testing.T) {
 	type pair func(t *testing.T) (from, to store.Store)
 	group := func(t *testing.T) []store.Store {
