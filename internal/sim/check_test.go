@@ -179,6 +179,8 @@ func (w *world) checkFailures(q *sequence) {
 			continue
 		case w.setup == striped && c.key != "" && len(c.process.stores) < len(w.seats) && errors.Is(c.err, idmint.ErrUnavailable):
 			// Its node may lack the founder.
+		case !w.calm() && c.process.sawMove && errors.Is(c.err, idmint.ErrUnsafeStore):
+			// The mark of a move that failed arrived after the node had started.
 		case w.calm() || !errors.Is(c.err, idmint.ErrUnavailable):
 			w.violate(progress, "%s: nothing accounts for the error of %s", q.name, c)
 		}

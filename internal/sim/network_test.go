@@ -24,6 +24,7 @@ type host struct {
 	dead bool
 	// writesLeft, if positive, counts down to a crash.
 	writesLeft int
+	sawMove    bool // it has read that a store was moved
 
 	sentAt time.Duration
 	sent   map[uint64]uint64 // how often each request was sent at that instant

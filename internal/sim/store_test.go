@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 )
@@ -61,7 +62,11 @@ func (l link) Value(ctx context.Context, key string) (int64, error) {
 }
 
 func (l link) Get(ctx context.Context, key string) ([]byte, error) {
-	return send(ctx, l.host, request{to: l.to, op: "get", key: key}, func() ([]byte, error) { return l.data().Get(local, key) })
+	return send(ctx, l.host, request{to: l.to, op: "get", key: key}, func() ([]byte, error) {
+		value, err := l.data().Get(local, key)
+		l.host.sawMove = l.host.sawMove || key == keys.Identity && bytes.Contains(value, []byte(`"moved_to"`))
+		return value, err
+	})
 }
 
 func (l link) Drop(ctx context.Context, key string) error {
