@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/transfer"
 	"github.com/idmint/idmint/store"
@@ -68,6 +69,20 @@ func (w whole) create(ctx context.Context, key string, proposal []byte) (won boo
 		return false, err
 	}
 	return won, onEach(ctx, w.stores[:1], show)
+}
+
+// finish completes a define that a member holds only the claim of, and returns
+// the record. The name is not free meanwhile: another member may show the
+// definition already, and nodes may have issued from it.
+func (g *group) finish(ctx context.Context, key string) ([]byte, error) {
+	w, err := g.whole(ctx)
+	if err == nil {
+		_, err = w.swap(ctx, key, nil, nil)
+	}
+	if err != nil {
+		return nil, fault.Unavailable.New("the define of %q is unfinished: %s", strings.TrimPrefix(key, keys.Definitions), err.Error())
+	}
+	return read(ctx, w.stores[0], key)
 }
 
 // evenOut finishes every change to a definition that was interrupted.

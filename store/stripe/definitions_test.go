@@ -12,6 +12,7 @@ import (
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/internal/transfer/transfertest"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
@@ -149,6 +150,22 @@ func TestAnInterruptedDefineNeverGivesTwoShapes(t *testing.T) {
 			return err == nil
 		})
 	}
+}
+
+// A node may have issued from a definition that only some members show.
+func TestAHalfShownDefinitionIsNeverReportedMissing(t *testing.T) {
+	everyCrash(t, func(t *testing.T, crash transfertest.Hook) bool {
+		members, key := formed(t, 3), keys.Definition("new")
+		_, err := define(t.Context(), open(t, transfertest.Through(crash, members...)...), "new", "first")
+		if shown := held(t, "new", members...); err != nil && slices.Contains(shown, definition{Shape: "first"}) && shown[0].Shape == "" {
+			_, err := open(t, members[0]).Get(t.Context(), key)
+			refused(t, err, fault.Unavailable, "needs every member")
+			got, err := record.Get[definition](t.Context(), open(t, members...), key)
+			check(t, err)
+			equal(t, slices.Compact(append(held(t, "new", members...), got)), definition{Shape: "first"})
+		}
+		return err == nil
+	})
 }
 
 func TestACounterOutlivesAnInterruptedMark(t *testing.T) {

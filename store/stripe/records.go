@@ -27,17 +27,23 @@ func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
 		}
 		return st.Get(ctx, key)
 	}
-	raw, err := first(ctx, g.founderFirst(), func(ctx context.Context, m *member) ([]byte, error) {
-		raw, err := read(ctx, m.store, key)
+	type holding struct{ raw, claim []byte }
+	h, err := first(ctx, g.founderFirst(), func(ctx context.Context, m *member) (h holding, err error) {
+		if h.raw, err = read(ctx, m.store, key); err == nil && h.raw == nil && isDefinition(key) {
+			h.claim, err = read(ctx, m.store, claims+key)
+		}
 		if err == nil {
 			_, err = m.identify(ctx)
 		}
-		return raw, err
+		return h, err
 	})
-	if err == nil && raw == nil {
+	if err == nil && h.claim != nil {
+		h.raw, err = g.finish(ctx, key)
+	}
+	if err == nil && h.raw == nil {
 		err = store.ErrNotFound
 	}
-	return parseEdition(raw).value, err
+	return parseEdition(h.raw).value, err
 }
 
 func (g *group) Swap(ctx context.Context, key string, old, value []byte) error {
