@@ -100,9 +100,13 @@ func (se *series) readMark(ctx context.Context, st store.Store) error {
 	d, err := record.Get[struct {
 		Dropped dropped `json:"dropped"`
 	}](ctx, st, keys.Definition(se.q.name))
-	if errors.Is(err, store.ErrNotFound) {
+	switch missing := errors.Is(err, store.ErrNotFound); {
+	case missing && se.q.mint.striped:
+		// A define reaches the members one by one, and the next reread finishes it.
+		return fault.Unavailable.New("the member %s does not hold the definition of %q: try again, and if this lasts, define it again", st, se.q.name)
+	case missing:
 		return se.q.lost()
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	return se.checkMark(d.Dropped)

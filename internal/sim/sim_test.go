@@ -77,6 +77,14 @@ func quick(runs int) int {
 
 const quickRuns = 120
 
+// These seeds, beyond the quick run, were chosen for a late write of a move or a
+// draw from a group whose define was interrupted.
+func TestRareSeeds(t *testing.T) {
+	for _, seed := range []uint64{357, 941, 1391, 2426, 6298} {
+		judge(t, play(t, newPlan(seed), false))
+	}
+}
+
 func TestSimulation(t *testing.T) {
 	if *onlySeed != 0 {
 		judge(t, play(t, newPlan(*onlySeed), false))
