@@ -102,8 +102,8 @@ func (se *series) readMark(ctx context.Context, st store.Store) error {
 	}](ctx, st, keys.Definition(se.q.name))
 	switch missing := errors.Is(err, store.ErrNotFound); {
 	case missing && se.q.mint.striped:
-		// A define reaches the members one by one, and the next reread finishes it.
-		return fault.Unavailable.New("the member %s does not hold the definition of %q: try again, and if this lasts, define it again", st, se.q.name)
+		// A define reaches the members one by one.
+		return fault.Unavailable.New("the member %s does not hold the definition of %q: try again, and if this lasts, run the stripe command with every member", st, se.q.name)
 	case missing:
 		return se.q.lost()
 	case err != nil:

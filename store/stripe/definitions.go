@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/transfer"
 	"github.com/idmint/idmint/store"
@@ -26,8 +25,9 @@ func (w whole) swap(ctx context.Context, key string, old, value []byte) (swapped
 		return false, err
 	}
 	created := false
-	if held[0].value == nil {
-		proposal := slices.MaxFunc(held, edition.compare).value
+	// Once any member holds a changed definition, the claim is out of date.
+	if latest := slices.MaxFunc(held, edition.compare); held[0].value == nil && latest.number == 0 {
+		proposal := latest.value
 		own := proposal == nil && len(old) == 0
 		if own {
 			proposal = value
@@ -71,16 +71,20 @@ func (w whole) create(ctx context.Context, key string, proposal []byte) (won boo
 	return won, onEach(ctx, w.stores[:1], show)
 }
 
-// finish completes a define that a member holds only the claim of, and returns
-// the record. The name is not free meanwhile: another member may show the
-// definition already, and nodes may have issued from it.
+// finish returns a definition that a member holds only the claim of. If another
+// member shows it, nodes may have issued from it, so the define is completed. If
+// none does it is missing: a claim alone may be all that is left of a lost one.
 func (g *group) finish(ctx context.Context, key string) ([]byte, error) {
 	w, err := g.whole(ctx)
-	if err == nil {
-		_, err = w.swap(ctx, key, nil, nil)
-	}
 	if err != nil {
-		return nil, fault.Unavailable.New("the define of %q is unfinished: %s", strings.TrimPrefix(key, keys.Definitions), err.Error())
+		return nil, err
+	}
+	held, err := w.editions(ctx, key)
+	if err != nil || slices.MaxFunc(held, edition.compare).value == nil {
+		return nil, err
+	}
+	if _, err := w.swap(ctx, key, nil, nil); err != nil {
+		return nil, err
 	}
 	return read(ctx, w.stores[0], key)
 }

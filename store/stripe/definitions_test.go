@@ -168,6 +168,39 @@ func TestAHalfShownDefinitionIsNeverReportedMissing(t *testing.T) {
 	})
 }
 
+// The claim holds the first edition, which may have been retired since.
+func TestAReadNeverBringsBackTheFirstEdition(t *testing.T) {
+	key := keys.Definition("new")
+	changedAndLost := func(t *testing.T, on int) []store.Store {
+		members := formed(t, 2)
+		st := open(t, members...)
+		_, err := define(t.Context(), st, "new", "first")
+		check(t, err)
+		_, err = record.Change(t.Context(), st, key, func(d *definition, _ bool) error { d.Shape = "changed"; return nil })
+		check(t, err)
+		for _, m := range members[:on] {
+			raw, err := m.Get(t.Context(), key)
+			check(t, err)
+			check(t, m.Swap(t.Context(), key, raw, nil))
+		}
+		return members
+	}
+	synctest.Test(t, func(t *testing.T) {
+		if raw, err := open(t, changedAndLost(t, 2)...).Get(t.Context(), key); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("lost on every member: %s, %v", raw, err)
+		}
+	})
+	for writes := range 4 {
+		synctest.Test(t, func(t *testing.T) {
+			members := changedAndLost(t, 1)
+			_, _ = open(t, transfertest.Through(transfertest.Crash(writes), members...)...).Get(t.Context(), key)
+			got, err := record.Get[definition](t.Context(), open(t, members...), key)
+			check(t, err)
+			equal(t, []string{got.Shape}, "changed")
+		})
+	}
+}
+
 func TestACounterOutlivesAnInterruptedMark(t *testing.T) {
 	members := formed(t, 2)
 	st := open(t, members...)

@@ -38,7 +38,9 @@ func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
 		return h, err
 	})
 	if err == nil && h.claim != nil {
-		h.raw, err = g.finish(ctx, key)
+		if h.raw, err = g.finish(ctx, key); err != nil {
+			err = fault.Unavailable.New("the define of %q is unfinished%w", strings.TrimPrefix(key, keys.Definitions), causes{err})
+		}
 	}
 	if err == nil && h.raw == nil {
 		err = store.ErrNotFound
