@@ -66,6 +66,9 @@ type Store interface {
 	// ErrChanged. A record is never empty: an empty old means that it must not
 	// exist, and an empty value deletes it. They are not both empty.
 	//
+	// A Swap to the same value is a write like any other: it fails where writes
+	// fail, and once it is acknowledged the record is durable.
+	//
 	// A client that resends a Swap may report ErrChanged for its own write, so
 	// callers read the record to learn who won.
 	Swap(ctx context.Context, key string, old, value []byte) error
