@@ -3,13 +3,8 @@ package endpoint
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
-	"net/url"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -32,30 +27,4 @@ func Hosts(list, defaultPort string) (addresses []string, err error) {
 		addresses = append(addresses, net.JoinHostPort(m[1]+m[2], port))
 	}
 	return addresses, nil
-}
-
-// TLSFiles are the parameters that TLS reads.
-var TLSFiles = []string{"tls_ca", "tls_cert", "tls_key"}
-
-// TLS loads the PEM files that a query names. It leaves the server's name out,
-// so that each server is checked against the address dialled.
-func TLS(query url.Values) (*tls.Config, error) {
-	config := &tls.Config{}
-	if query.Has("tls_ca") {
-		pem, err := os.ReadFile(query.Get("tls_ca"))
-		if err != nil {
-			return nil, fmt.Errorf("cannot read tls_ca: name a PEM file of certificates (%w)", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("tls_ca holds no certificate: name a PEM file of certificates")
-		}
-	}
-	if query.Has("tls_cert") || query.Has("tls_key") {
-		pair, err := tls.LoadX509KeyPair(query.Get("tls_cert"), query.Get("tls_key"))
-		if err != nil {
-			return nil, fmt.Errorf("cannot load the client certificate in tls_cert and tls_key: name both, as PEM files (%w)", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

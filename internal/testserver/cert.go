@@ -18,17 +18,27 @@ import (
 // as PEM files. It serves a server or a client, and is its own authority.
 func Certificate(tb testing.TB) (certFile, keyFile string) {
 	tb.Helper()
+	return CertificateFor(tb, "127.0.0.1")
+}
+
+// CertificateFor is Certificate for another address or a name.
+func CertificateFor(tb testing.TB, host string) (certFile, keyFile string) {
+	tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(tb, err)
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "idmint test"},
-		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(24 * time.Hour),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		BasicConstraintsValid: true,
 		IsCA:                  true,
+	}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
 	}
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	must(tb, err)
