@@ -78,8 +78,8 @@ func Root(path string) (string, error) {
 
 func parseTLS(query url.Values) (*tls.Config, error) {
 	for name, values := range query {
-		if name != "tls" && !slices.Contains(endpoint.TLSFiles, name) || len(values) > 1 || values[0] == "" {
-			return nil, fault.Invalid.In("store", "the URL has an unknown, repeated or empty parameter: use tls, tls_ca, tls_cert and tls_key, each at most once")
+		if name != "tls" && !slices.Contains(endpoint.TLSParameters, name) || len(values) > 1 || values[0] == "" {
+			return nil, fault.Invalid.In("store", "the URL has an unknown, repeated or empty parameter: use tls, %s, each at most once", strings.Join(endpoint.TLSParameters, ", "))
 		}
 	}
 	if len(query) == 0 {

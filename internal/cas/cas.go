@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/store"
 )
@@ -20,8 +21,8 @@ const (
 	Records  = "@records/"
 )
 
-// ErrLost says that a write certainly changed nothing, and is worth trying
-// again after a new read.
+// ErrLost says that a write was refused, and is worth trying again after a new
+// read. If it was resent, what came first may be its own earlier copy.
 var ErrLost = errors.New("another write came first")
 
 // Item is the state of a key. A missing key has the zero Item.
@@ -36,9 +37,9 @@ type KV[V any] interface {
 	// Read returns a state that reflects every write acknowledged before the call.
 	Read(ctx context.Context, key string) (Item[V], error)
 	// Write stores value and returns its version if the key is still in the state
-	// old, and otherwise returns ErrLost. An empty value deletes the key. A write
-	// that may have arrived is never sent again.
-	Write(ctx context.Context, key string, old Item[V], value []byte) (V, error)
+	// old, and otherwise returns ErrLost. An empty value deletes the key. It also
+	// returns the values of the keys in then, read with the write or after it.
+	Write(ctx context.Context, key string, old Item[V], value []byte, then []string) (V, [][]byte, error)
 	// List is as store.Store's Records.
 	List(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error]
 	// String and Close are as store.Store's.
@@ -51,6 +52,8 @@ type casStore[V any] struct {
 	lanes [laneCount]lane[V]
 }
 
+var _ draw.Rereader = (*casStore[int])(nil)
+
 // New returns the store that lives in kv.
 func New[V any](kv KV[V]) store.Store {
 	s := &casStore[V]{KV: kv}
@@ -61,8 +64,17 @@ func New[V any](kv KV[V]) store.Store {
 }
 
 func (s *casStore[V]) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	grant, _, err := s.ReserveThenGet(ctx, r)
+	return grant, err
+}
+
+func (s *casStore[V]) ReserveThenGet(ctx context.Context, r store.Request, keys ...string) (store.Grant, [][]byte, error) {
+	then := make([]string, len(keys))
+	for i, key := range keys {
+		then[i] = Records + key
+	}
 	var grant store.Grant
-	err := s.change(ctx, Counters+r.Key, func(held []byte) ([]byte, error) {
+	records, err := s.change(ctx, Counters+r.Key, then, func(held []byte) ([]byte, error) {
 		value, err := parseCounter(r.Key, held)
 		if err != nil && (len(held) > 0 || !r.Create) {
 			return nil, err
@@ -71,9 +83,9 @@ func (s *casStore[V]) Reserve(ctx context.Context, r store.Request) (store.Grant
 		return strconv.AppendInt(nil, grant.To, 10), nil
 	})
 	if err != nil {
-		return store.Grant{}, err
+		return store.Grant{}, nil, err
 	}
-	return grant, nil
+	return grant, records, nil
 }
 
 func (s *casStore[V]) Value(ctx context.Context, key string) (int64, error) {
@@ -85,7 +97,8 @@ func (s *casStore[V]) Value(ctx context.Context, key string) (int64, error) {
 }
 
 func (s *casStore[V]) Drop(ctx context.Context, key string) error {
-	return s.change(ctx, Counters+key, func([]byte) ([]byte, error) { return nil, nil })
+	_, err := s.change(ctx, Counters+key, nil, func([]byte) ([]byte, error) { return nil, nil })
+	return err
 }
 
 func (s *casStore[V]) Counters(ctx context.Context, prefix, after string) iter.Seq2[store.Counter, error] {
@@ -107,13 +120,14 @@ func (s *casStore[V]) Get(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (s *casStore[V]) Swap(ctx context.Context, key string, old, value []byte) error {
-	return s.change(ctx, Records+key, func(held []byte) ([]byte, error) {
+	_, err := s.change(ctx, Records+key, nil, func(held []byte) ([]byte, error) {
 		if !bytes.Equal(held, old) {
 			return nil, store.ErrChanged
 		}
 		// A write that was given up on may be sent after the caller has reused value.
 		return bytes.Clone(value), nil
 	})
+	return err
 }
 
 func (s *casStore[V]) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {

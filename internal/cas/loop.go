@@ -46,65 +46,69 @@ type lane[V any] struct {
 	restUntil time.Time
 }
 
-// change replaces a key's value by what edit makes of it. An empty value stands
-// for a missing key.
-func (s *casStore[V]) change(ctx context.Context, key string, edit func(held []byte) ([]byte, error)) error {
+// change replaces a key's value by what edit makes of it, and returns the values
+// that the keys in then have afterwards. An empty value stands for a missing key.
+func (s *casStore[V]) change(ctx context.Context, key string, then []string, edit func(held []byte) ([]byte, error)) ([][]byte, error) {
 	l := &s.lanes[crc32.ChecksumIEEE([]byte(key))%laneCount]
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 	if rest := time.Until(l.restUntil); rest > 0 {
 		if err := chance.Sleep(ctx, rest); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	// What was last written is only a guess. A write checks it; no other answer may rest on it.
 	if l.key == key && l.wary == 0 {
 		if value, err := edit(l.item.Value); err == nil && !bytes.Equal(value, l.item.Value) {
-			if err := l.write(ctx, s.KV, key, l.item, value); !errors.Is(err, ErrLost) {
-				return err
+			if values, err := l.write(ctx, s.KV, key, l.item, value, then); !errors.Is(err, ErrLost) {
+				return values, err
 			}
 		}
 	}
 	for race := range maxRaces {
 		item, err := s.Read(ctx, key)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if l.key == key && !bytes.Equal(item.Value, l.item.Value) {
 			l.wary = waryWins
 		}
 		value, err := edit(item.Value)
-		if err != nil || bytes.Equal(value, item.Value) {
-			return err
+		if err != nil {
+			return nil, err
 		}
-		if err := l.write(ctx, s.KV, key, item, value); !errors.Is(err, ErrLost) {
-			return err
+		// A record is written even if it stays the same, which is how callers test that writes work.
+		if bytes.Equal(value, item.Value) && (len(value) == 0 || strings.HasPrefix(key, Counters)) {
+			return ReadEach(then, func(key string) (Item[V], error) { return s.Read(ctx, key) })
+		}
+		if values, err := l.write(ctx, s.KV, key, item, value, then); !errors.Is(err, ErrLost) {
+			return values, err
 		}
 		doublings := race
 		if race >= patience {
 			doublings = 0
 		}
 		if err := chance.Backoff(ctx, doublings); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return fault.Unavailable.New("too many nodes are writing %q in %s at once: try again, or use order: trend", key, s)
+	return nil, fault.Unavailable.New("too many nodes are writing %q in %s at once: try again, or use order: trend", key, s)
 }
 
 // write makes one attempt, and learns from its outcome.
-func (l *lane[V]) write(ctx context.Context, kv KV[V], key string, old Item[V], value []byte) error {
+func (l *lane[V]) write(ctx context.Context, kv KV[V], key string, old Item[V], value []byte, then []string) ([][]byte, error) {
 	l.key = ""
 	start := time.Now()
-	version, err := kv.Write(ctx, key, old, value)
+	version, values, err := kv.Write(ctx, key, old, value, then)
 	if errors.Is(err, ErrLost) {
 		l.wary = waryWins
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if l.wary > 0 || chance.Below(yieldOdds) == 0 {
 		l.restUntil = time.Now().Add(chance.Below(min(2*time.Since(start), maxRest) + 1))
@@ -114,5 +118,18 @@ func (l *lane[V]) write(ctx context.Context, kv KV[V], key string, old Item[V], 
 	if strings.HasPrefix(key, Counters) {
 		l.key, l.item = key, Item[V]{value, version}
 	}
-	return nil
+	return values, nil
+}
+
+// ReadEach returns the values of keys, read one after the other.
+func ReadEach[V any](keys []string, read func(key string) (Item[V], error)) ([][]byte, error) {
+	values := make([][]byte, len(keys))
+	for i, key := range keys {
+		item, err := read(key)
+		if err != nil {
+			return nil, err
+		}
+		values[i] = item.Value
+	}
+	return values, nil
 }

@@ -39,7 +39,7 @@ func (k *oneKey) Read(context.Context, string) (Item[int], error) {
 	return k.item, nil
 }
 
-func (k *oneKey) Write(_ context.Context, _ string, old Item[int], value []byte) (int, error) {
+func (k *oneKey) Write(_ context.Context, _ string, old Item[int], value []byte, _ []string) (int, [][]byte, error) {
 	time.Sleep(k.trip)
 	defer time.Sleep(k.trip)
 	k.log <- struct{}{}
@@ -49,16 +49,16 @@ func (k *oneKey) Write(_ context.Context, _ string, old Item[int], value []byte)
 	lost := old.Version != k.item.Version
 	k.mu.Unlock()
 	if lost {
-		return 0, ErrLost
+		return 0, nil, ErrLost
 	}
 	time.Sleep(k.commit)
 	if k.fail != nil {
-		return 0, k.fail
+		return 0, nil, k.fail
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.item = Item[int]{value, old.Version + 1}
-	return k.item.Version, nil
+	return k.item.Version, nil, nil
 }
 
 var take = store.Request{Key: "n", N: 1, Limit: math.MaxInt64, Create: true}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/fault"
 )
 
@@ -38,7 +39,7 @@ var causes = []cause{
 
 func causeOf(err error) (cause, bool) {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return cause{text: "has a certificate that is not trusted: check the host's name, or give its authority as tls_ca in the URL", lasting: true}, true
+		return cause{text: "has a certificate that is not trusted: " + endpoint.TLSAdvice, lasting: true}, true
 	}
 	text := err.Error()
 	for _, c := range causes {

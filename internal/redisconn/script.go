@@ -6,7 +6,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Script is a Lua script that touches one key.
+// Script is a Lua script. Each redis.call in it writes its key out as KEYS[1] or
+// the like, which some proxies demand.
 type Script struct{ source, hash any }
 
 // NewScript prepares a script.
@@ -20,7 +21,16 @@ func (once) NoRetry() bool { return true }
 
 // Run applies a script at most once, and teaches it to a server that lacks it.
 func (c *Conn) Run(ctx context.Context, s Script, key string, args ...any) (any, error) {
-	words := append(append(make([]any, 0, 4+len(args)), "evalsha", s.hash, "1", key), args...)
+	return c.RunWith(ctx, s, key, nil, args...)
+}
+
+// RunWith is Run for a script that has further keys, after the first.
+func (c *Conn) RunWith(ctx context.Context, s Script, key string, further []string, args ...any) (any, error) {
+	words := append(make([]any, 0, 4+len(further)+len(args)), "evalsha", s.hash, 1+len(further), key)
+	for _, key := range further {
+		words = append(words, key)
+	}
+	words = append(words, args...)
 	return Call(ctx, c, func() (any, error) {
 		reply, err := c.send(ctx, words)
 		if err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {

@@ -68,7 +68,7 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 		return nil, "", errors.New("a Cluster has only database 0: leave the database out")
 	}
 	if scheme == "rediss" {
-		known = append(known, endpoint.TLSFiles...)
+		known = append(known, endpoint.TLSParameters...)
 		if o.TLSConfig, err = endpoint.TLS(query); err != nil {
 			return nil, "", err
 		}

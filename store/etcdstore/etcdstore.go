@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -118,27 +119,48 @@ func (k *kv) verified(ctx context.Context) (store.Store, error) {
 // refuses at once and the next one is tried.
 func (k *kv) Read(ctx context.Context, key string) (cas.Item[int64], error) {
 	reply, err := k.client.Get(clientv3.WithRequireLeader(ctx), k.prefix+key)
-	if err != nil || len(reply.Kvs) == 0 {
+	if err != nil {
 		return cas.Item[int64]{}, k.explain(err)
 	}
-	return cas.Item[int64]{Value: reply.Kvs[0].Value, Version: reply.Kvs[0].ModRevision}, nil
+	return k.item(reply.Kvs)
 }
 
-func (k *kv) Write(ctx context.Context, key string, old cas.Item[int64], value []byte) (int64, error) {
+// item returns the state of a key from the one entry, or none, that was found.
+func (k *kv) item(found []*mvccpb.KeyValue) (cas.Item[int64], error) {
+	if len(found) == 0 {
+		return cas.Item[int64]{}, nil
+	}
+	return cas.Item[int64]{Value: found[0].Value, Version: found[0].ModRevision}, nil
+}
+
+func (k *kv) Write(ctx context.Context, key string, old cas.Item[int64], value []byte, then []string) (int64, [][]byte, error) {
 	key = k.prefix + key
-	op := clientv3.OpPut(key, string(value))
+	ops := []clientv3.Op{clientv3.OpPut(key, string(value))}
 	if len(value) == 0 {
-		op = clientv3.OpDelete(key)
+		ops[0] = clientv3.OpDelete(key)
+	}
+	for _, key := range then {
+		ops = append(ops, clientv3.OpGet(k.prefix+key))
 	}
 	unchanged := clientv3.Compare(clientv3.ModRevision(key), "=", old.Version)
-	reply, err := k.client.Txn(clientv3.WithRequireLeader(ctx)).If(unchanged).Then(op).Commit()
+	reply, err := k.client.Txn(clientv3.WithRequireLeader(ctx)).If(unchanged).Then(ops...).Commit()
 	switch {
 	case errors.Is(err, rpctypes.ErrNoLeader), err == nil && !reply.Succeeded:
-		return 0, cas.ErrLost // a member with no leader refuses before it proposes
+		return 0, nil, cas.ErrLost // a member with no leader refuses before it proposes
 	case err != nil:
-		return 0, k.explain(err)
+		return 0, nil, k.explain(err)
+	case len(reply.Responses) != len(ops):
+		return 0, nil, k.explain(errors.New("its reply to a transaction is incomplete"))
 	}
-	return reply.Header.Revision, nil
+	values := make([][]byte, len(then))
+	for i, read := range reply.Responses[1:] {
+		item, err := k.item(read.GetResponseRange().GetKvs())
+		if err != nil {
+			return 0, nil, err
+		}
+		values[i] = item.Value
+	}
+	return reply.Header.Revision, values, nil
 }
 
 func (k *kv) List(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {

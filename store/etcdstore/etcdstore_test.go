@@ -99,11 +99,12 @@ func TestOutOfSpace(t *testing.T) {
 	t.Parallel()
 	server := testserver.Etcd(t, "--quota-backend-bytes", "1048576")
 	st := driver.Open(t, server.Fresh(t))
-	var err error
+	err := st.Swap(t.Context(), "probe", nil, []byte("same"))
 	for i := 0; err == nil && i < 1000; i++ {
 		err = st.Swap(t.Context(), strconv.Itoa(i), nil, make([]byte, store.MaxRecord))
 	}
 	castest.Says(t, err, "out of space")
+	castest.Says(t, st.Swap(t.Context(), "probe", []byte("same"), []byte("same")), "out of space")
 }
 
 func TestNoQuorum(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/store"
 )
 
@@ -18,6 +19,8 @@ type memory struct {
 	counters map[string]int64
 	records  map[string]string
 }
+
+var _ draw.Rereader = (*memory)(nil)
 
 // New returns an empty store.
 func New() store.Store {
@@ -34,7 +37,12 @@ func (m *memory) locked(ctx context.Context, f func() error) error {
 	return f()
 }
 
-func (m *memory) Reserve(ctx context.Context, r store.Request) (g store.Grant, err error) {
+func (m *memory) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	g, _, err := m.ReserveThenGet(ctx, r)
+	return g, err
+}
+
+func (m *memory) ReserveThenGet(ctx context.Context, r store.Request, keys ...string) (g store.Grant, records [][]byte, err error) {
 	err = m.locked(ctx, func() error {
 		value, ok := m.counters[r.Key]
 		if !ok && !r.Create {
@@ -42,9 +50,15 @@ func (m *memory) Reserve(ctx context.Context, r store.Request) (g store.Grant, e
 		}
 		g = r.Apply(value)
 		m.counters[r.Key] = g.To
+		records = make([][]byte, len(keys))
+		for i, key := range keys {
+			if record, ok := m.records[key]; ok {
+				records[i] = []byte(record)
+			}
+		}
 		return nil
 	})
-	return g, err
+	return g, records, err
 }
 
 func (m *memory) Value(ctx context.Context, key string) (int64, error) {

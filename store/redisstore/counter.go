@@ -15,12 +15,12 @@ import (
 // maxDouble is the highest value that Lua can tell from every higher one.
 const maxDouble = 1<<53 - 1
 
-// reserve adds n to a counter that lies from floor to top, and returns the old
+// reserveSource adds n to a counter that lies from floor to top, and returns the old
 // value. That is nearly every call, and it takes three arguments: n, floor and
 // top. In any other case it changes nothing and returns nil, unless it has the
 // rest: a counter up to floor becomes lifted, one up to whole gains n, and one
 // up to part becomes limit. There the numbers stay text, as Lua's are doubles.
-var reserve = redisconn.NewScript(`
+const reserveSource = `
 local was = redis.call('GET', KEYS[1])
 local value = tonumber(was)
 if value and value >= ARGV[2]+0 and value <= ARGV[3]+0 then
@@ -46,10 +46,18 @@ elseif upto(whole) then
 elseif upto(part) then
 	redis.call('SET', KEYS[1], limit)
 end
-return was`)
+return was`
+
+var reserve = redisconn.NewScript(reserveSource)
 
 func (s *redisStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
 	key := counterKey(r.Key)
+	reply, err := s.runReserve(ctx, reserve, r, key, nil)
+	return s.grant(r, key, reply, err)
+}
+
+// runReserve runs a script that takes the arguments of reserveSource.
+func (s *redisStore) runReserve(ctx context.Context, script redisconn.Script, r store.Request, key string, records []string) (any, error) {
 	// Up to whole a counter can grant all of N, and up to part enough of it.
 	whole, part := r.Limit-r.N, r.Limit-max(r.Min, 1)
 	if r.N < r.Min {
@@ -58,15 +66,20 @@ func (s *redisStore) Reserve(ctx context.Context, r store.Request) (store.Grant,
 		whole, part = min(whole, r.Floor), -1
 	}
 	top := min(whole, maxDouble)
-	reply, err := s.conn.Run(ctx, reserve, key, r.N, r.Floor, top)
+	reply, err := s.conn.RunWith(ctx, script, key, records, r.N, r.Floor, top)
 	if errors.Is(err, redis.Nil) {
-		reply, err = s.conn.Run(ctx, reserve, key, r.N, r.Floor, top, r.Apply(0).To, max(whole, 0), max(part, 0), r.Limit, r.Create)
+		reply, err = s.conn.RunWith(ctx, script, key, records, r.N, r.Floor, top, r.Apply(0).To, max(whole, 0), max(part, 0), r.Limit, r.Create)
 	}
+	return reply, err
+}
+
+// grant turns the outcome of reserveSource into that of Reserve.
+func (s *redisStore) grant(r store.Request, key string, reply any, err error) (store.Grant, error) {
 	if errors.Is(err, redis.Nil) {
 		return store.Grant{}, store.ErrNotFound
 	}
 	was, ok := reply.(int64)
-	if !ok || err != nil {
+	if !ok || was < 0 || err != nil {
 		text, _ := reply.(string)
 		if was, err = s.number(key, text, err); err != nil {
 			return store.Grant{}, err

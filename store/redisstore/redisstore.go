@@ -12,14 +12,20 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/redisconn"
 	"github.com/idmint/idmint/store"
 )
 
-type redisStore struct{ conn *redisconn.Conn }
+type redisStore struct {
+	conn *redisconn.Conn
+	// readApart is how many more reservations read their records in calls of their own.
+	readApart atomic.Int64
+}
 
 // Open connects to the Redis at a URL of one of these forms, with rediss in
 // place of redis for TLS:
@@ -29,7 +35,8 @@ type redisStore struct{ conn *redisconn.Conn }
 //	redis+cluster://USER:PASSWORD@HOST:PORT,HOST:PORT
 //
 // Credentials, ports and DB are optional. The query may give sentinel_username
-// and sentinel_password, and for TLS tls_ca, tls_cert and tls_key.
+// and sentinel_password, and for TLS tls_ca, tls_cert, tls_key, tls_server_name
+// and tls_verify.
 func Open(ctx context.Context, url string) (store.Store, error) {
 	conn, err := redisconn.Open("store", url, store.Timeout)
 	if err != nil {
@@ -54,7 +61,7 @@ func New(ctx context.Context, client redis.UniversalClient) (store.Store, error)
 func start(ctx context.Context, conn *redisconn.Conn) (store.Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	s := &redisStore{conn}
+	s := &redisStore{conn: conn}
 	if err := s.delete(ctx, "idmint:probe"); err != nil {
 		conn.Close()
 		return nil, err
@@ -81,15 +88,22 @@ func (s *redisStore) Get(ctx context.Context, key string) ([]byte, error) {
 
 var swap = redisconn.NewScript(`
 if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return false end
-if ARGV[2] == '' then return redis.call('DEL', KEYS[1]) end
-return redis.call('SET', KEYS[1], ARGV[2])`)
+if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
+return 'OK'`)
 
 func (s *redisStore) Swap(ctx context.Context, key string, old, value []byte) error {
-	_, err := s.conn.Run(ctx, swap, recordKey(key), old, value)
-	if errors.Is(err, redis.Nil) {
+	reply, err := s.conn.Run(ctx, swap, recordKey(key), old, value)
+	switch {
+	case errors.Is(err, redis.Nil):
 		return store.ErrChanged
+	case err == nil && reply != "OK":
+		return s.malformed()
 	}
 	return err
+}
+
+func (s *redisStore) malformed() error {
+	return fault.Unavailable.New("%s gave a malformed answer to a script: check any proxy in front of it", s)
 }
 
 func (s *redisStore) String() string { return s.conn.String() }

@@ -116,3 +116,26 @@ func swapRace(s *suite) {
 		}
 	}
 }
+
+// sameValueRace wants Swaps to the same value to succeed side by side, and never
+// to undo a change.
+func sameValueRace(s *suite) {
+	const swaps = 3
+	st, old, changed := s.open(), []byte("old"), []byte("changed")
+	s.want("Swap", st.Swap(s.ctx, "key", nil, old), nil)
+	s.race(func(_ int, st store.Store) {
+		for range swaps {
+			s.want("Swap to the same value", st.Swap(s.ctx, "key", old, old), nil)
+		}
+	})
+	s.race(func(racer int, st store.Store) {
+		for i := range swaps {
+			if racer == 0 && i == 1 {
+				s.want("Swap beside Swaps to the same value", st.Swap(s.ctx, "key", old, changed), nil)
+			} else if err := st.Swap(s.ctx, "key", old, old); err != nil {
+				s.want("Swap to the same value", err, store.ErrChanged)
+			}
+		}
+	})
+	s.wantRecord(st, "key", changed)
+}

@@ -27,12 +27,11 @@ type version struct {
 
 func (k *kv) Read(ctx context.Context, key string) (cas.Item[version], error) {
 	var item cas.Item[version]
-	err := k.call(ctx, repeatable, func() (err error) {
-		// A server answers from its own copy, which sync brings up to date.
-		if _, err = k.conn.Sync(k.root); err == nil {
+	err := k.call(ctx, repeatable, func() error {
+		return k.inSession(new(view), func() (err error) {
 			item, err = k.get(key)
-		}
-		return err
+			return err
+		})
 	})
 	if err != nil {
 		return cas.Item[version]{}, err
@@ -47,12 +46,12 @@ func (k *kv) get(key string) (cas.Item[version], error) {
 	}
 	life, value, _ := bytes.Cut(data, []byte(" "))
 	if len(life) == 0 || len(value) == 0 || stat.NumChildren != 1 || stat.Version < 0 {
-		return cas.Item[version]{}, fault.Unsafe.New("the node %s in %s is damaged: restore it and its child from a backup", k.node(key), k)
+		return cas.Item[version]{}, fault.Unsafe.New("the node %s in %s is damaged: restore it and its child from a backup, then run idmint raise --all --skip N, with N above what was issued since", k.node(key), k)
 	}
 	return cas.Item[version]{Value: value, Version: version{string(life), stat.Version}}, nil
 }
 
-func (k *kv) Write(ctx context.Context, key string, old cas.Item[version], value []byte) (version, error) {
+func (k *kv) Write(ctx context.Context, key string, old cas.Item[version], value []byte, then []string) (version, [][]byte, error) {
 	node, was := k.node(key), old.Version
 	next := version{was.life, was.number + 1}
 	data := func() []byte { return append([]byte(next.life+" "), value...) }
@@ -74,7 +73,10 @@ func (k *kv) Write(ctx context.Context, key string, old cas.Item[version], value
 				&zk.CreateRequest{Path: node + "/" + next.life, Acl: k.acl})
 		}
 	}
-	return next, k.call(ctx, unsent, func() (err error) {
+	// The server that answers a write has applied every earlier one, so the reads need no sync.
+	written := new(view)
+	written.session.Store(k.conn.SessionID())
+	err := k.call(ctx, unsent, func() (err error) {
 		if was.life == "" {
 			err = k.makeFolder(path.Dir(node))
 		}
@@ -86,6 +88,19 @@ func (k *kv) Write(ctx context.Context, key string, old cas.Item[version], value
 		}
 		return err
 	})
+	var values [][]byte
+	if err == nil && len(then) > 0 {
+		err = k.call(ctx, repeatable, func() error {
+			return k.inSession(written, func() (err error) {
+				values, err = cas.ReadEach(then, k.get)
+				return err
+			})
+		})
+	}
+	if err != nil {
+		return version{}, nil, err
+	}
+	return next, values, nil
 }
 
 // makeFolder creates a node and its ancestors. Below the root they are

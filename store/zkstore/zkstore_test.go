@@ -51,6 +51,13 @@ func TestStore(t *testing.T) {
 		}
 		castest.Next(t, stale, 8)
 	})
+	t.Run("SameValueSwapWrites", func(t *testing.T) {
+		st, same := driver.Open(t, at+"/same"), []byte("same")
+		castest.Must(t, errors.Join(st.Swap(t.Context(), "r", nil, same), st.Swap(t.Context(), "r", same, same)))
+		if _, stat, err := client(t, server).Get((&kv{root: "/same"}).node(cas.Records + "r")); err != nil || stat.Version != 1 {
+			t.Errorf("got %+v, %v; want the version 1", stat, err)
+		}
+	})
 	t.Run("Layout", func(t *testing.T) {
 		take := castest.Take
 		take.Key = "order/2026/berlin"

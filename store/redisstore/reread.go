@@ -1,0 +1,104 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/redisconn"
+	"github.com/idmint/idmint/store"
+)
+
+var _ draw.Rereader = (*redisStore)(nil)
+
+// reserveAndRead holds, for each number of records, a script that answers with
+// the counter's old value and then the records.
+var reserveAndRead = [...]redisconn.Script{
+	1: withReads(`redis.call('GET', KEYS[2])`),
+	2: withReads(`redis.call('GET', KEYS[2]), redis.call('GET', KEYS[3])`),
+	3: withReads(`redis.call('GET', KEYS[2]), redis.call('GET', KEYS[3]), redis.call('GET', KEYS[4])`),
+}
+
+// withReads puts the reads first, so that one that fails spends no numbers.
+func withReads(reads string) redisconn.Script {
+	return redisconn.NewScript(`local reply = {false, ` + reads + `}
+reply[1] = (function()` + reserveSource + `
+end)()
+return reply[1] and reply`)
+}
+
+// apartAfterRefusal is how many reservations go by before a server that refused
+// a script with several keys is offered one again.
+const apartAfterRefusal = 1000
+
+// ReserveThenGet takes one script where the keys are on one server. A pipeline
+// would not do: a proxy in front of several servers keeps no order between them.
+// Such a proxy either refuses the script, or runs it where the counter is and
+// finds no records. Both lead to reads of their own, as on a Cluster.
+func (s *redisStore) ReserveThenGet(ctx context.Context, r store.Request, keys ...string) (store.Grant, [][]byte, error) {
+	records := make([][]byte, 0, len(keys))
+	var grant store.Grant
+	err := errApart
+	if s.fitsOneScript(len(keys)) {
+		grant, records, err = s.reserveAndRead(ctx, r, keys, records)
+	}
+	if errors.Is(err, errApart) {
+		grant, err = s.Reserve(ctx, r)
+	}
+	if err != nil {
+		return store.Grant{}, nil, err
+	}
+	for _, key := range keys[len(records):] {
+		record, err := s.Get(ctx, key)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return store.Grant{}, nil, err
+		}
+		records = append(records, record)
+	}
+	return grant, records, nil
+}
+
+var errApart = errors.New("the records need calls of their own")
+
+func (s *redisStore) fitsOneScript(records int) bool {
+	if _, cluster := s.conn.Client.(*redis.ClusterClient); cluster || records == 0 || records >= len(reserveAndRead) {
+		return false
+	}
+	return s.readApart.Load() <= 0 || s.readApart.Add(-1) < 0
+}
+
+// reserveAndRead appends the records before the first that the script did not find.
+func (s *redisStore) reserveAndRead(ctx context.Context, r store.Request, keys []string, records [][]byte) (store.Grant, [][]byte, error) {
+	key, redisKeys := counterKey(r.Key), make([]string, 0, len(reserveAndRead))
+	for _, key := range keys {
+		redisKeys = append(redisKeys, recordKey(key))
+	}
+	reply, err := s.runReserve(ctx, reserveAndRead[len(keys)], r, key, redisKeys)
+	if errors.Is(err, redis.Nil) {
+		return store.Grant{}, nil, store.ErrNotFound
+	}
+	if err != nil {
+		// Proxies word their refusals in many ways. Should one hide a script that
+		// ran, the second reservation leaves a gap.
+		if _, refused := errors.AsType[redis.Error](err); refused {
+			s.readApart.Store(apartAfterRefusal)
+			err = errApart
+		}
+		return store.Grant{}, records, err
+	}
+	fields, _ := reply.([]any)
+	if len(fields) != 1+len(keys) {
+		return store.Grant{}, nil, s.malformed()
+	}
+	for _, field := range fields[1:] {
+		record, found := field.(string)
+		if !found {
+			break
+		}
+		records = append(records, []byte(record))
+	}
+	grant, err := s.grant(r, key, fields[0], nil)
+	return grant, records, err
+}
