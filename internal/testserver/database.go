@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // database is what the SQL servers share.
@@ -44,6 +45,50 @@ func (d *database) DB(tb testing.TB, fresh string) *sql.DB {
 	must(tb, err)
 	tb.Cleanup(func() { db.Close() })
 	return db
+}
+
+// Host returns the server's HOST:PORT.
+func (d *database) Host() string { return d.url.Host }
+
+// Here returns a URL with this server in place of its own, as for the copy of a
+// primary's database.
+func (d *database) Here(address string) string {
+	u, err := url.Parse(address)
+	must(d.tb, err)
+	u.Host = d.url.Host
+	return u.String()
+}
+
+// Exec runs statements as the administrator, in the server's own database.
+func (d *database) Exec(tb testing.TB, statements ...string) {
+	tb.Helper()
+	for _, statement := range statements {
+		if err := d.run(context.Background(), statement); err != nil {
+			tb.Fatalf("%s: %v", statement, err)
+		}
+	}
+}
+
+// Await polls until a query selects true.
+func (d *database) Await(tb testing.TB, query string) {
+	tb.Helper()
+	var err error
+	for deadline := time.Now().Add(startLimit); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		var done bool
+		if err = d.scan(query, &done); err == nil && done {
+			return
+		}
+	}
+	tb.Fatalf("never true: %s (%v)", query, err)
+}
+
+func (d *database) scan(query string, into any) error {
+	db, err := d.connect("")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.QueryRow(query).Scan(into)
 }
 
 func (d *database) ready(ctx context.Context) error { return d.run(ctx, "SELECT 1") }

@@ -14,15 +14,26 @@ import (
 )
 
 // MySQLServer is MySQL or MariaDB. Its user root has no password.
-type MySQLServer struct{ database }
+type MySQLServer struct {
+	database
+	// Folder holds the server's data.
+	Folder string
+	// Flags are added to the server's own at each Start.
+	Flags []string
+}
 
 // MariaDB starts MariaDB.
 func MariaDB(tb testing.TB) *MySQLServer {
 	tb.Helper()
+	return startMariaDB(tb)
+}
+
+func startMariaDB(tb testing.TB, flags ...string) *MySQLServer {
+	tb.Helper()
 	server := Program(tb, "mariadbd", "mariadb-server", "/usr/sbin")
 	install := Program(tb, "mariadb-install-db", "mariadb-server")
 	return startMySQL(tb, install, []string{"--auth-root-authentication-method=normal", "--skip-test-db"},
-		server, []string{"--innodb-log-file-size=8M"})
+		server, []string{"--innodb-log-file-size=8M"}, flags)
 }
 
 // MySQL starts MySQL 8.
@@ -34,10 +45,10 @@ func MySQL(tb testing.TB) *MySQLServer {
 		Missing(tb, "MySQL's own mysqld", install)
 	}
 	return startMySQL(tb, server, []string{"--initialize-insecure"},
-		server, []string{"--innodb-redo-log-capacity=8M", "--mysqlx=OFF", "--performance-schema=OFF"})
+		server, []string{"--innodb-redo-log-capacity=8M", "--mysqlx=OFF", "--performance-schema=OFF"}, nil)
 }
 
-func startMySQL(tb testing.TB, install string, installFlags []string, server string, flags []string) *MySQLServer {
+func startMySQL(tb testing.TB, install string, installFlags []string, server string, flags, runFlags []string) *MySQLServer {
 	tb.Helper()
 	dir := serverFolder(tb)
 	// Servers that share a folder for temporary tables delete each other's.
@@ -51,7 +62,10 @@ func startMySQL(tb testing.TB, install string, installFlags []string, server str
 	cert, key := Certificate(tb)
 	flags = append(flags, "--socket="+filepath.Join(dir, "s"), "--port="+port, "--bind-address=127.0.0.1",
 		"--max-connections=500", "--ssl-ca="+cert, "--ssl-cert="+cert, "--ssl-key="+key)
-	s := &MySQLServer{database{CertFile: cert, KeyFile: key, url: url.URL{Scheme: "mysql", User: url.User("root"), Host: address}}}
+	s := &MySQLServer{
+		database: database{CertFile: cert, KeyFile: key, url: url.URL{Scheme: "mysql", User: url.User("root"), Host: address}},
+		Folder:   filepath.Join(dir, "data"), Flags: runFlags,
+	}
 	s.connect = func(name string) (*sql.DB, error) {
 		cfg := mysql.NewConfig()
 		cfg.User, cfg.Addr, cfg.DBName, cfg.Logger = "root", address, name, &mysql.NopLogger{}
@@ -61,6 +75,6 @@ func startMySQL(tb testing.TB, install string, installFlags []string, server str
 		}
 		return sql.OpenDB(connector), nil
 	}
-	s.Process = Run(tb, func() *exec.Cmd { return exec.Command(server, flags...) }, s.ready)
+	s.Process = Run(tb, func() *exec.Cmd { return exec.Command(server, slices.Concat(flags, s.Flags)...) }, s.ready)
 	return s
 }

@@ -20,8 +20,19 @@ type PostgresServer struct{ database }
 // Postgres starts PostgreSQL.
 func Postgres(tb testing.TB) *PostgresServer {
 	tb.Helper()
+	return startPostgres(tb, "initdb", "-A", "trust", "-U", "postgres", "--no-locale", "-E", "UTF8")
+}
+
+func postgresProgram(tb testing.TB, name string) string {
+	tb.Helper()
 	server := Program(tb, "postgres", "postgresql", "/usr/lib/postgresql/*/bin")
-	initdb := Program(tb, "initdb", "postgresql", filepath.Dir(server))
+	return Program(tb, name, "postgresql", filepath.Dir(server))
+}
+
+// startPostgres starts a server on the data folder that a program makes.
+func startPostgres(tb testing.TB, program string, args ...string) *PostgresServer {
+	tb.Helper()
+	server := postgresProgram(tb, "postgres")
 	dir := serverFolder(tb)
 	data := filepath.Join(dir, "data")
 	command := func(program string, args ...string) *exec.Cmd {
@@ -39,7 +50,7 @@ func Postgres(tb testing.TB) *PostgresServer {
 	}
 	hba := filepath.Join(dir, "hba.conf")
 	must(tb, os.WriteFile(hba, []byte("host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"), 0o600))
-	initialize(tb, command(initdb, "-D", data, "-A", "trust", "-U", "postgres", "--no-sync", "--no-locale", "-E", "UTF8"))
+	initialize(tb, command(postgresProgram(tb, program), append(args, "-D", data, "--no-sync")...))
 
 	address, port := Address(tb)
 	s := &PostgresServer{database{CertFile: cert, KeyFile: key, url: url.URL{
@@ -52,7 +63,7 @@ func Postgres(tb testing.TB) *PostgresServer {
 	}
 	s.Process = Run(tb, func() *exec.Cmd {
 		return command(server, "-D", data, "-p", port, "-k", "", "--listen_addresses=127.0.0.1", "--hba_file="+hba,
-			"--max_connections=300", "--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap", "--ssl=on",
+			"--max_connections=300", "--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap", "--ssl=on", "--wal_level=logical",
 			"--ssl_cert_file="+filepath.Join(dir, filepath.Base(cert)), "--ssl_key_file="+filepath.Join(dir, filepath.Base(key)))
 	}, s.ready)
 	tb.Cleanup(s.Kill)
