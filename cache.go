@@ -1,7 +1,6 @@
 package idmint
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"time"
@@ -30,19 +29,23 @@ type seriesCache struct {
 	byKey  map[seriesKey]*series
 	queue  []*series // those with a counter, in the order they are looked at
 	pinned []*series // the others: one for each such sequence in use
+	// floors keeps, for each sequence without scopes, what its last evicted series had seen.
+	floors map[string]floor
 	closed bool
 }
 
-func (c *seriesCache) get(ctx context.Context, q *sequence, periodKey, scope string) (*series, error) {
+type floor struct {
+	key  string
+	seen int64
+}
+
+func (c *seriesCache) get(q *sequence, periodKey, scope string) (*series, error) {
 	key := seriesKey{q, periodKey, scope}
 	c.mu.RLock()
 	se := c.byKey[key]
 	c.mu.RUnlock()
 	if se != nil {
 		return se, nil
-	}
-	if err := q.mint.book.Relieve(ctx); err != nil {
-		return nil, q.mint.storeError(err)
 	}
 	se = newSeries(q, periodKey, scope)
 	c.mu.Lock()
@@ -54,9 +57,12 @@ func (c *seriesCache) get(ctx context.Context, q *sequence, periodKey, scope str
 		return other, nil
 	}
 	if c.byKey == nil {
-		c.byKey = map[seriesKey]*series{}
+		c.byKey, c.floors = map[seriesKey]*series{}, map[string]floor{}
 	}
 	c.makeRoom()
+	if floor := c.floors[q.name]; floor.key == se.key {
+		se.lane.Resume(floor.seen)
+	}
 	c.byKey[seriesKey{q, se.period, se.scope}] = se
 	if q.spec.Kind.counted() {
 		c.queue = append(c.queue, se)
@@ -72,6 +78,8 @@ func (c *seriesCache) makeRoom() {
 		c.queue[0], c.queue = nil, c.queue[1:]
 		if se.used.Swap(false) || !c.putOut(se) {
 			c.queue = append(c.queue, se)
+		} else if se.scope == "" && se.key >= c.floors[se.q.name].key {
+			c.floors[se.q.name] = floor{se.key, se.lane.Seen()}
 		}
 	}
 }

@@ -3,8 +3,11 @@ package idmint
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/idmint/idmint/internal/chance"
@@ -16,7 +19,11 @@ import (
 
 // definition is the record at keys.Definition. Its times are Unix milliseconds.
 type definition struct {
-	Spec    Spec  `json:"spec"`
+	Spec Spec `json:"spec"`
+	// Requires names the features without which a node must not use the sequence.
+	Requires []string `json:"requires,omitempty"`
+	unknown  error    // why this release cannot read the spec
+
 	Created int64 `json:"created"`
 	// Revision rises with each change. It follows the clock where it can, so that
 	// it still rises after the store has gone back.
@@ -35,10 +42,38 @@ type definition struct {
 	Skips   []skip `json:"skips,omitempty"`
 }
 
-func (d *definition) shape() (*shape, error) {
+// UnmarshalJSON passes over the fields of the spec that this release does not know.
+// Any that a node must not ignore is named in Requires.
+func (d *definition) UnmarshalJSON(data []byte) error {
+	type plain definition
+	stored := struct {
+		*plain
+		Spec map[string]json.RawMessage `json:"spec"`
+	}{plain: (*plain)(d)}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	maps.DeleteFunc(stored.Spec, func(name string, _ json.RawMessage) bool {
+		return !slices.ContainsFunc(fields, func(f field) bool { return f.name == name })
+	})
+	known, err := json.Marshal(stored.Spec)
+	d.unknown = json.Unmarshal(known, &d.Spec)
+	return err
+}
+
+// readable refuses a definition that needs a later release.
+func (d *definition) readable(name string) error {
+	_, err := d.shape(name)
+	return err
+}
+
+func (d *definition) shape(name string) (*shape, error) {
+	if len(d.Requires) > 0 {
+		return nil, fault.Unsafe.New("sequence %q requires the feature %.40q, which this idmint lacks: upgrade idmint", name, d.Requires[0])
+	}
 	sh, err := resolve(d.Spec)
-	if err != nil {
-		return nil, fault.Unsafe.New("the stored definition cannot be used here: %s", err.Error())
+	if err = cmp.Or(d.unknown, err); err != nil {
+		return nil, fault.Unsafe.New("this idmint cannot read the definition of %q (%s): upgrade idmint", name, err.Error())
 	}
 	sh.fixOffset(d.Offset)
 	return sh, nil
@@ -61,28 +96,36 @@ func newDefinition(sh *shape, now int64) (definition, error) {
 // shape, and issues nothing. Any number of nodes may call it at once. It never
 // changes a sequence, even if spec has another Order: [Mint.Update] does.
 func (m *Mint) Define(ctx context.Context, name string, spec Spec) (*Sequence, error) {
+	s, _, err := m.Create(ctx, name, spec)
+	return s, err
+}
+
+// Create is Define that also reports whether this call made the sequence. Of several
+// calls at once, at most one did.
+func (m *Mint) Create(ctx context.Context, name string, spec Spec) (s *Sequence, created bool, err error) {
 	want, err := resolve(spec)
 	if err = cmp.Or(CheckName(name), err); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	d, err := m.read(ctx, name)
 	if errors.Is(err, ErrNotFound) {
-		d, err = m.create(ctx, name, want)
+		d, err = m.create(ctx, name, want, &created)
 	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if d.Retired {
-		return nil, retired(name)
+		return nil, false, retired(name)
 	}
 	if _, err := d.Spec.Changes(spec); err != nil {
-		return nil, fmt.Errorf("sequence %q is already defined: %w", name, err)
+		return nil, false, fmt.Errorf("sequence %q is already defined: %w", name, err)
 	}
-	return m.adopt(name, d)
+	s, err = m.adopt(name, d)
+	return s, created && err == nil, err
 }
 
 // create stores a definition, or returns the one that another node stored first.
-func (m *Mint) create(ctx context.Context, name string, sh *shape) (definition, error) {
+func (m *Mint) create(ctx context.Context, name string, sh *shape, created *bool) (definition, error) {
 	fresh, err := newDefinition(sh, m.clock.Now())
 	if err != nil {
 		return fresh, err
@@ -108,15 +151,18 @@ func (m *Mint) create(ctx context.Context, name string, sh *shape) (definition, 
 		}
 	}
 	d, err := record.Change(ctx, m.store, keys.Definition(name), func(d *definition, found bool) error {
-		if found {
+		if *created = !found; found {
 			return record.Keep
 		}
 		if used {
-			return fault.Unsafe.New("%s has a counter for %q but has lost its definition, and a new hiding key would repeat IDs: restore the store, or use another name", m.store, name)
+			return fault.Unsafe.New("%s has a counter for %q but has lost its definition, and a new hiding key would repeat IDs: %s, or use another name", m.store, name, fault.Restore)
 		}
 		*d = fresh
 		return nil
 	})
+	if err == nil {
+		err = cmp.Or(m.probe(ctx), d.readable(name))
+	}
 	return d, m.storeError(err)
 }
 
@@ -206,13 +252,20 @@ func (m *Mint) change(ctx context.Context, name string, edit func(*definition) e
 // edit writes a new revision of a definition.
 func (m *Mint) edit(ctx context.Context, name string, edit func(*definition) error) (definition, error) {
 	now := m.clock.Now()
-	return record.Change(ctx, m.store, keys.Definition(name), func(d *definition, found bool) error {
+	d, err := record.Change(ctx, m.store, keys.Definition(name), func(d *definition, found bool) error {
 		if !found {
 			return m.notFound(name)
+		}
+		if err := d.readable(name); err != nil {
+			return err
 		}
 		d.Revision = max(d.Revision+1, now)
 		return edit(d)
 	})
+	if err == nil {
+		err = m.probe(ctx) // a move may have copied the definition before it was written
+	}
+	return d, err
 }
 
 // read returns the definition that the store holds now.
@@ -223,6 +276,8 @@ func (m *Mint) read(ctx context.Context, name string) (definition, error) {
 	d, err := record.Get[definition](ctx, m.store, keys.Definition(name))
 	if errors.Is(err, store.ErrNotFound) {
 		return d, m.notFound(name)
+	} else if err == nil {
+		err = d.readable(name)
 	}
 	return d, m.storeError(err)
 }

@@ -215,9 +215,9 @@ func TestMarkedStores(t *testing.T) {
 		equal(t, forgotten.Health(t.Context()).Ready, false)
 
 		newer := memstore.New()
-		ok(t, newer.Swap(t.Context(), "store", nil, []byte(`{"format":2,"id":"x"}`)))
+		ok(t, newer.Swap(t.Context(), "store", nil, []byte(`{"format":3,"id":"x"}`)))
 		_, err = idmint.Open(t.Context(), newer)
-		refused(t, err, idmint.ErrUnsafeStore, "format 2", "upgrade")
+		refused(t, err, idmint.ErrUnsafeStore, "format 3", "upgrade")
 	})
 }
 

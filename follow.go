@@ -15,11 +15,14 @@ import (
 	"weak"
 
 	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/ff1"
 	"github.com/idmint/idmint/internal/flake"
+	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/random"
 	"github.com/idmint/idmint/internal/ranges"
+	"github.com/idmint/idmint/internal/record"
 )
 
 // A definition is read again by the first call after dueAfter, in the background.
@@ -50,7 +53,7 @@ type sequence struct {
 	current atomic.Pointer[current]
 	due     atomic.Bool
 	sweptAt atomic.Int64
-	heardAt atomic.Pointer[time.Time] // when the store last confirmed the rules
+	parsed  atomic.Pointer[parsedDefinition]
 
 	mu      sync.Mutex
 	readAt  time.Time     // when the last attempt to read the definition ended
@@ -116,7 +119,7 @@ func (m *Mint) forget(name string) {
 
 // newSequence does no I/O and starts nothing.
 func (m *Mint) newSequence(name string, d definition) (*sequence, error) {
-	sh, err := d.shape()
+	sh, err := d.shape(name)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +133,7 @@ func (m *Mint) newSequence(name string, d definition) (*sequence, error) {
 		q.unfit = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
 	case kind == Snowflake:
 		q.flakes, q.unfit = flake.New(flake.Config{
-			Layout: sh.layout, Clock: m.clock, Store: countingStore{m.store, m}, Name: q.name,
+			Layout: sh.layout, Clock: m.clock, Store: workerStore{m.store, q}, Name: q.name,
 			Datacenter: m.datacenter, Worker: m.worker, WentBack: func() { m.reportWentBack(name) },
 		})
 	case !kind.counted():
@@ -191,12 +194,46 @@ func (q *sequence) reread(done chan struct{}) {
 	close(done)
 }
 
+type parsedDefinition struct {
+	raw []byte
+	definition
+}
+
+// confirm judges a grant by what the store held after it, and returns the definition then.
+func (q *sequence) confirm(after draw.Reading) (*definition, error) {
+	m, none := q.mint, new(definition)
+	id, err := m.identity.Parse(after.Store, after.Identity)
+	if err = cmp.Or(err, m.usable(id, after.Store)); err != nil {
+		return none, err
+	}
+	if after.Definition == nil && m.striped {
+		// A define reaches the members one by one.
+		return none, fault.Unavailable.New("the member %s does not hold the definition of %q: try again, and if this lasts, run the stripe command with every member", after.Store, q.name)
+	} else if after.Definition == nil {
+		return none, q.lost()
+	}
+	p := q.parsed.Load()
+	if p == nil || !bytes.Equal(p.raw, after.Definition) {
+		d, err := record.Parse[definition](keys.Definition(q.name), after.Definition)
+		if err = cmp.Or(err, d.readable(q.name)); err != nil {
+			return none, err
+		}
+		p = &parsedDefinition{after.Definition, d}
+		q.follow(d, nil)
+		q.parsed.Store(p)
+	}
+	if r := q.rules.Load(); r.err != nil {
+		return none, r.err
+	}
+	return &p.definition, nil
+}
+
 func (q *sequence) lost() error {
 	mend := "define it again in the same shape and raise it past all that it has issued"
 	if q.spec.Hide {
 		mend = "use another name, as the hiding key is gone too"
 	}
-	return fault.Unsafe.New("%s has lost the definition of %q: restore the store, or %s", q.mint.store, q.name, mend)
+	return fault.Unsafe.New("%s has lost the definition of %q: %s, or %s", q.mint.store, q.name, fault.Restore, mend)
 }
 
 // follow takes the outcome of an attempt to read or change the definition.
@@ -215,14 +252,11 @@ func (q *sequence) follow(d definition, err error) {
 	case err != nil:
 		q.setRules(old.definition, err)
 	case d.Created != old.Created && !q.sameShape(d, old):
-		q.setRules(old.definition, fault.Unsafe.New("%s lost the definition of %q, which was then defined anew in a way that can repeat IDs: restore the store, or use another name", q.mint.store, q.name))
+		q.setRules(old.definition, fault.Unsafe.New("%s lost the definition of %q, which was then defined anew in a way that can repeat IDs: %s, or use another name", q.mint.store, q.name, fault.Restore))
 	case d.Revision > old.Revision || d.Created != old.Created:
 		q.setRules(d, nil)
 	case old.err != nil && !old.Retired || old.policy.Version == 0:
 		q.setRules(old.definition, nil)
-	}
-	if err == nil {
-		q.heardAt.Store(new(q.readAt))
 	}
 }
 

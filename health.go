@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/store"
 )
 
@@ -39,6 +41,9 @@ func (m *Mint) Health(ctx context.Context) Health {
 		parts = c.Parts(ctx)
 	} else {
 		parts = []draw.Part{{Name: m.store.String(), Role: "store", Err: m.probe(ctx)}}
+		if parts[0].Err == nil {
+			parts[0].Err = identity.Probe(ctx, m.store)
+		}
 	}
 	var h Health
 	for _, p := range parts {
@@ -101,13 +106,16 @@ func (m *Mint) reportWentBack(name string) {
 	m.log.Error("the store went back: this node does not repeat itself, but other nodes may repeat IDs", "sequence", name, "store", m.store.String())
 }
 
-// countingStore counts a snowflake's reservations.
-type countingStore struct {
+// workerStore counts and confirms a snowflake's reservations.
+type workerStore struct {
 	store.Store
-	mint *Mint
+	q *sequence
 }
 
-func (c countingStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
-	c.mint.reservations.Add(1)
-	return c.Store.Reserve(ctx, r)
+func (w workerStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	w.q.mint.reservations.Add(1)
+	return draw.Confirmed(ctx, w.Store, r, keys.Definition(w.q.name), func(after draw.Reading) error {
+		_, err := w.q.confirm(after)
+		return err
+	})
 }

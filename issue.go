@@ -70,7 +70,7 @@ func (q *sequence) take(ctx context.Context, scope string, ordinals []ID) (se *s
 				return nil, 0, 0, q.outOfTime(now)
 			}
 		}
-		cur, se, err := q.seriesAt(ctx, scope, now)
+		cur, se, err := q.seriesAt(scope, now)
 		if err != nil {
 			return nil, 0, 0, err
 		}
@@ -130,19 +130,19 @@ func (q *sequence) one(ctx context.Context) (se *series, ordinal, now, offset in
 func (q *sequence) periodNow() string { return period.At(q.unit, q.zone, q.mint.clock.Now()).Key }
 
 // seriesAt returns the series of a scope at the time now.
-func (q *sequence) seriesAt(ctx context.Context, scope string, now int64) (cur *current, se *series, err error) {
+func (q *sequence) seriesAt(scope string, now int64) (cur *current, se *series, err error) {
 	if cur = q.current.Load(); cur == nil || !cur.span.Contains(now) {
 		cur = &current{span: period.At(q.unit, q.zone, now)}
 		cur.from, cur.until = max(cur.span.From, q.from), min(cur.span.To, q.until)
 		if !q.scoped() {
-			if cur.series, err = q.mint.series.get(ctx, q, cur.span.Key, ""); err != nil {
+			if cur.series, err = q.mint.series.get(q, cur.span.Key, ""); err != nil {
 				return nil, nil, err
 			}
 		}
 		q.current.Store(cur)
 	}
 	if se = cur.series; se == nil {
-		if se, err = q.mint.series.get(ctx, q, cur.span.Key, scope); err != nil {
+		if se, err = q.mint.series.get(q, cur.span.Key, scope); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -201,7 +201,7 @@ func (q *sequence) admit(ctx context.Context) error {
 	if q.readsClock {
 		now = q.mint.clock.Now()
 	}
-	_, _, err := q.seriesAt(ctx, "", now)
+	_, _, err := q.seriesAt("", now)
 	return err
 }
 

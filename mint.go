@@ -50,8 +50,9 @@ type Mint struct {
 	mu        sync.RWMutex
 	sequences map[string]weak.Pointer[sequence]
 
-	verdict atomic.Pointer[verdict]
-	limit   atomic.Pointer[limit]
+	identity identity.Reader
+	verdict  atomic.Pointer[verdict]
+	limit    atomic.Pointer[limit]
 
 	reservations, clockSteps, wentBack atomic.Int64
 }
@@ -153,11 +154,16 @@ func (m *Mint) probe(ctx context.Context) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return m.storeError(err)
 	}
-	if err = id.Usable(m.store); err == nil && id.Stripe != nil && !m.striped {
-		err = fault.Unsafe.New("%s has joined a group since this node started: restart the node", m.store)
-	}
+	err = m.usable(id, m.store)
 	m.verdict.Store(&verdict{at: time.Now(), err: err})
 	return err
+}
+
+func (m *Mint) usable(id identity.Identity, st store.Store) error {
+	if err := id.Usable(st); err != nil || id.Stripe == nil || m.striped {
+		return err
+	}
+	return fault.Unsafe.New("%s has joined a group since this node started: restart the node", st)
 }
 
 // keepTallies writes the counts every few seconds. It also wakes at each quarter
@@ -207,9 +213,17 @@ func (m *Mint) Close() error {
 }
 
 // Move copies everything in one store to an empty one, and marks the old store so
-// that it refuses every node. Stop the nodes first. If it is interrupted, neither
-// store serves until it has been run again with the same two. progress, if not
-// nil, hears how many entries have been copied.
+// that it refuses every node. Nodes that still run get errors, and repeat no ID; if
+// the old store was ever in format 1, Move waits 10 seconds for nodes of those
+// releases to notice. If it is interrupted, neither store serves until it has been run
+// again with the same two. progress, if not nil, hears how many entries have been copied.
 func Move(ctx context.Context, from, to store.Store, progress func(copied int64)) error {
 	return fault.Unavailable.Or(transfer.Move(ctx, from, to, progress))
+}
+
+// Upgrade marks a store in format 1 as format 2, which newer features need, and reports
+// whether it changed anything. Releases that know only format 1 refuse the store from
+// then on. Give one store without its fence, or every member of a group.
+func Upgrade(ctx context.Context, stores ...store.Store) (changed bool, err error) {
+	return transfer.Upgrade(ctx, stores)
 }

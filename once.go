@@ -32,9 +32,12 @@ func (s *Sequence) once(ctx context.Context, ids []string) error {
 		return err
 	}
 	key, now := keys.Answer(q.name, s.scope, s.key), m.clock.Now()
-	a, err := record.Get[answer](ctx, m.store, key)
+	a, err := record.Settle[answer](ctx, m.store, key)
 	if errors.Is(err, store.ErrNotFound) || err == nil && a.Expires <= now {
 		a, err = s.firstAnswer(ctx, key, len(ids), now)
+	}
+	if err == nil {
+		err = m.probe(ctx) // a move may have copied the store before the record was written
 	}
 	if err != nil {
 		return m.storeError(err)
@@ -68,11 +71,10 @@ func (s *Sequence) firstAnswer(ctx context.Context, key string, count int, now i
 	}
 	claim := func(ctx context.Context) (answer, error) {
 		return record.Change(ctx, m.store, key, func(a *answer, found bool) error {
-			if found && a.Expires > now {
-				return record.Keep
+			if !found || a.Expires <= now {
+				*a = mine
 			}
-			*a = mine
-			return nil
+			return nil // a rival's answer is written again, as by record.Settle
 		})
 	}
 	settle := func(a answer, err error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/idmint/idmint/internal/fault"
@@ -67,9 +68,22 @@ func (s *Sequence) Raise(ctx context.Context, above int64) error {
 // Skip moves every counter of the sequence on by n IDs, after its store was
 // restored from a backup; n must exceed all that any one counter has reserved
 // since, unused blocks included. It covers every scope and every period up to now,
-// also those that the backup lacks; a period with fewer than n left is spent. Stop
-// the nodes first.
-func (s *Sequence) Skip(ctx context.Context, n int64) error {
+// also those that the backup lacks. A skip that would spend a counter still in use is
+// refused, and changes nothing.
+func (s *Sequence) Skip(ctx context.Context, n int64) error { return s.SkipWith(ctx, n, SkipOptions{}) }
+
+// SkipOptions changes what [Sequence.SkipWith] does.
+type SkipOptions struct {
+	// Force skips even if that spends a period.
+	Force bool
+	// DryRun only checks the skip.
+	DryRun bool
+	// Progress, if not nil, hears how many counters have been moved on.
+	Progress func(counters int64)
+}
+
+// SkipWith is Skip with options.
+func (s *Sequence) SkipWith(ctx context.Context, n int64, options SkipOptions) error {
 	q, m := s.q, s.q.mint
 	switch {
 	case s.scope != "":
@@ -87,8 +101,30 @@ func (s *Sequence) Skip(ctx context.Context, n int64) error {
 	if q.unit == period.Never && n >= q.limit {
 		return fault.Invalid.In("skip", "skipping %d IDs would spend %q, which has %d in all: skip fewer, or retire it", n, q.name, q.limit)
 	}
+	now := q.periodNow()
+	spends := func(c store.Counter) error {
+		_, periodKey, scope := keys.SplitCounter(c.Key)
+		left := q.limit - max(c.Value, d.skipped(periodKey))
+		if periodKey < now || n < left || left <= 0 {
+			return nil
+		}
+		return fault.Invalid.In("skip", "skipping %d IDs would spend %q%s, which has %d left, so nothing was changed: skip fewer, or add --force",
+			n, q.name, spellCounter(periodKey, scope), left)
+	}
+	if !options.Force {
+		if err := cmp.Or(spends(store.Counter{Key: keys.Counter(q.name, now, "")}), q.eachCounter(ctx, spends)); err != nil {
+			return m.storeError(err)
+		}
+	}
+	if options.DryRun {
+		return nil
+	}
+	var moved int64
 	move := func(c store.Counter) error {
 		_, periodKey, _ := keys.SplitCounter(c.Key)
+		if moved++; options.Progress != nil {
+			options.Progress(moved)
+		}
 		return m.lift(ctx, c.Key, min(plus(max(c.Value, d.skipped(periodKey)), n), q.limit))
 	}
 	if err := q.eachCounter(ctx, move); err != nil {
@@ -98,6 +134,16 @@ func (s *Sequence) Skip(ctx context.Context, n int64) error {
 		return q.endBlocks(ctx, nil)
 	}
 	return q.endBlocks(ctx, &skip{Through: period.Latest(q.unit, q.zone, m.clock.Now()), N: n})
+}
+
+func spellCounter(periodKey, scope string) (text string) {
+	if scope != "" {
+		text = fmt.Sprintf(" for %q", scope)
+	}
+	if periodKey != "" {
+		text += " in " + spellPeriod(periodKey)
+	}
+	return text
 }
 
 // eachCounter visits the sequence's counters. Its only one is visited even if lost.

@@ -1,7 +1,7 @@
 package idmint
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -12,9 +12,7 @@ import (
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/period"
 	"github.com/idmint/idmint/internal/ranges"
-	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/internal/template"
-	"github.com/idmint/idmint/store"
 )
 
 // series is one counter on one node: a sequence in one period and scope. A kind
@@ -66,51 +64,39 @@ func (m *Mint) nodeNumber(sh *shape) (int64, error) {
 // Draw implements ranges.Source.
 func (se *series) Draw(r draw.Request) (draw.Range, error) {
 	q, m := se.q, se.q.mint
-	rules := q.rules.Load()
-	if err := se.checkMark(rules.Dropped); err != nil {
-		return draw.Range{}, err
-	}
-	r.Key, r.Lazy, r.Generation = se.key, q.lazy(), rules.Generation
-	r.Floor = max(r.Seen, rules.skipped(se.period))
-	first := r.Seen == 0
-	if se.period != "" {
-		r.Confirm = func(ctx context.Context, st store.Store, odd bool) error {
-			if !first && !odd && !q.mayDrop() {
-				return nil
-			}
-			return se.readMark(ctx, st)
+	r.Key, r.Lazy, r.Definition = se.key, q.lazy(), keys.Definition(q.name)
+	for {
+		rules := q.rules.Load()
+		if err := se.checkMark(rules.Dropped); err != nil {
+			return draw.Range{}, err
 		}
+		r.Generation, r.Floor = rules.Generation, max(r.Seen, rules.skipped(se.period))
+		r.Confirm = func(after draw.Reading) error {
+			d, err := q.confirm(after)
+			if err == nil && after.Grant.From < d.skipped(se.period) && after.Grant.To > after.Grant.From {
+				err = errSkipped
+			}
+			return cmp.Or(err, se.checkMark(d.Dropped))
+		}
+		m.reservations.Add(1)
+		got, err := draw.From(m.timeLimit(), m.store, r)
+		if errors.Is(err, errSkipped) && q.rules.Load() != rules {
+			continue
+		}
+		if err != nil {
+			return got, m.storeError(err)
+		}
+		if got.WentBack {
+			m.reportWentBack(q.name)
+		}
+		if r.Seen == 0 && se.period != "" && rules.Spec.Keep != Forever {
+			m.sweeper.periods(q)
+		}
+		return got, nil
 	}
-	m.reservations.Add(1)
-	got, err := draw.From(m.timeLimit(), m.store, r)
-	if err != nil {
-		return got, m.storeError(err)
-	}
-	if got.WentBack {
-		m.reportWentBack(q.name)
-	}
-	if first && se.period != "" && rules.Spec.Keep != Forever {
-		m.sweeper.periods(q)
-	}
-	return got, nil
 }
 
-// readMark refuses the series if st has dropped its period.
-func (se *series) readMark(ctx context.Context, st store.Store) error {
-	d, err := record.Get[struct {
-		Dropped dropped `json:"dropped"`
-	}](ctx, st, keys.Definition(se.q.name))
-	switch missing := errors.Is(err, store.ErrNotFound); {
-	case missing && se.q.mint.striped:
-		// A define reaches the members one by one.
-		return fault.Unavailable.New("the member %s does not hold the definition of %q: try again, and if this lasts, run the stripe command with every member", st, se.q.name)
-	case missing:
-		return se.q.lost()
-	case err != nil:
-		return err
-	}
-	return se.checkMark(d.Dropped)
-}
+var errSkipped = fault.Unavailable.New("the sequence was skipped during the call: try again")
 
 func (se *series) checkMark(mark dropped) error {
 	if !mark.has(se.period) {

@@ -12,6 +12,7 @@ import (
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/clock"
 	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/ff1"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/period"
@@ -35,6 +36,9 @@ type Status struct {
 	Spec    Spec      `json:"spec"`
 	Created time.Time `json:"created,omitzero"`
 	Retired bool      `json:"retired,omitempty"`
+	// Error is set in a list, for a sequence that this release cannot use. Such a
+	// status has little but its name.
+	Error string `json:"error,omitempty"`
 	// Example shows what an ID looks like. It is not reserved, and must not be used.
 	Example string `json:"example"`
 	// Capacity is how many IDs a period and scope can have, or a snowflake's
@@ -167,9 +171,9 @@ func (m *Mint) List(ctx context.Context, filter Filter) iter.Seq2[Status, error]
 }
 
 func (m *Mint) status(ctx context.Context, name, scope string, d definition) (Status, error) {
-	sh, err := d.shape()
+	sh, err := d.shape(name)
 	if err != nil {
-		return Status{}, err
+		return Status{Name: name, Spec: d.Spec, Created: utc(d.Created), Retired: d.Retired, Error: err.Error()}, nil //nolint:nilerr // the list goes on
 	}
 	now := m.clock.Now()
 	s := m.describe(sh, &d, scope, now)
@@ -180,7 +184,7 @@ func (m *Mint) status(ctx context.Context, name, scope string, d definition) (St
 	periodKey := period.At(sh.unit, sh.zone, now).Key
 	reserved, err := m.position(ctx, keys.Counter(name, periodKey, scope), &d)
 	if missing := errors.Is(err, store.ErrNotFound); missing && !sh.lazy() {
-		s.Warnings = append(s.Warnings, "The store has lost this counter: restore the store, or raise the sequence past all that it has issued.")
+		s.Warnings = append(s.Warnings, "The store has lost this counter: raise the sequence past all that it has issued, or "+fault.Restore+".")
 		return s, nil
 	} else if err != nil && !missing {
 		return Status{}, m.storeError(err)

@@ -1,10 +1,13 @@
 package idmint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/period"
@@ -18,10 +21,14 @@ const (
 	sweepPeriodsEvery = time.Minute
 	sweepAnswersEvery = 10 * time.Minute
 	// keepNotice is how long a node must have known that a sequence got a keep
-	// before it drops anything. By then every node reads the mark: see mayDrop.
+	// before it drops anything. Nodes of a format 1 release read the dropped periods
+	// only once they know of the keep.
 	keepNotice = time.Minute
 	// sweepBatch is how many counters are dropped under one change of the mark.
 	sweepBatch = 5000
+	// sweepWidth is how many deletions are under way at once. Keys are written by many
+	// callers at once, and one deletion at a time would fall behind them.
+	sweepWidth = 64
 	// sweepQueue is how many sweeps may wait. One that finds no room is made up
 	// for by a later one.
 	sweepQueue = 1024
@@ -100,15 +107,6 @@ func (w *sweeper) periods(q *sequence) {
 
 func (w *sweeper) answers(now int64) {
 	w.every(sweepAnswersEvery, &w.answersAt, now, func() error { return w.mint.sweepAnswers(w.mint.life, now) })
-}
-
-// mayDrop reports whether a counter that the node has just used may have been
-// dropped. A slow node can recreate such a counter and move it past what this one
-// has seen, so then only the mark can tell. Both this and expired measure on the
-// monotonic clock, which no wrong date affects.
-func (q *sequence) mayDrop() bool {
-	heard, r := *q.heardAt.Load(), q.rules.Load()
-	return r.Spec.Keep != Forever || len(r.Dropped) > 0 || time.Since(heard) > keepNotice/2
 }
 
 // expired reports whether d allows a period's counters to be dropped.
@@ -191,19 +189,24 @@ func (m *Mint) sweepAnswers(ctx context.Context, now int64) error {
 	if err != nil || !ours {
 		return err
 	}
+	deletes, ctx := errgroup.WithContext(ctx)
+	deletes.SetLimit(sweepWidth)
 	for r, err := range m.store.Records(ctx, keys.Answers, "") {
-		if err != nil {
-			return err
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(deletes.Wait(), err)
 		}
 		if a, err := record.Parse[answer](r.Key, r.Value); err != nil || a.Expires > now {
 			continue
 		}
-		err = timed(ctx, func(ctx context.Context) error { return m.store.Swap(ctx, r.Key, r.Value, nil) })
-		if err != nil && !errors.Is(err, store.ErrChanged) {
+		deletes.Go(func() error {
+			err := timed(ctx, func(ctx context.Context) error { return m.store.Swap(ctx, r.Key, r.Value, nil) })
+			if errors.Is(err, store.ErrChanged) {
+				return nil
+			}
 			return err
-		}
+		})
 	}
-	return nil
+	return deletes.Wait()
 }
 
 // timed gives one call to the store its time limit.

@@ -3,10 +3,12 @@
 package draw
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/store"
 )
 
@@ -28,10 +30,20 @@ type Request struct {
 	// Generation counts the sequence's raises. A window from an earlier
 	// generation must not serve the request.
 	Generation int64
-	// Confirm, if set, is called after each reservation with the store that made
-	// it, and before any of it is used or shared; its error voids the grant. odd
-	// says that the counter was new, missing or below Seen.
-	Confirm func(ctx context.Context, st store.Store, odd bool) error
+	// Exact is as in store.Request.
+	Exact bool
+	// Definition is the key of the record that says what the counter is for, if any.
+	Definition string
+	// Confirm, if set, is called after each reservation, and before any of it is
+	// used or shared. Its error voids the grant.
+	Confirm func(Reading) error
+}
+
+// Reading is what a store held after it made a grant. A missing record is nil.
+type Reading struct {
+	Store                store.Store
+	Grant                store.Grant
+	Identity, Definition []byte
 }
 
 // Range is Count ordinals: First, First+Step and so on. Count is less than the
@@ -83,21 +95,57 @@ func From(ctx context.Context, st store.Store, r Request) (Range, error) {
 
 // Reserve makes and confirms one reservation on a store that is not composite.
 func Reserve(ctx context.Context, st store.Store, r Request) (store.Grant, error) {
-	g, err := st.Reserve(ctx, store.Request{
-		Key: r.Key, N: r.N, Min: r.Min, Floor: r.Floor, Limit: r.Limit, Create: r.Lazy && r.Seen == 0,
-	})
-	missing := errors.Is(err, store.ErrNotFound)
-	if err != nil && !missing {
+	g, err := Confirmed(ctx, st, store.Request{
+		Key: r.Key, N: r.N, Min: r.Min, Floor: r.Floor, Limit: r.Limit, Exact: r.Exact, Create: r.Lazy && r.Seen == 0,
+	}, r.Definition, r.Confirm)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fault.Unsafe.New("%s has lost the counter %q, and starting it again would repeat IDs: "+
+			"raise the sequence past all that it has issued, or %s", st, r.Key, fault.Restore)
+	}
+	return g, err
+}
+
+// Confirmed makes a reservation, then reads the store's identity and a definition,
+// and returns the grant only if confirm accepts those. It asks confirm about a missing
+// counter too, since a move or a dropped period would explain that.
+func Confirmed(ctx context.Context, st store.Store, r store.Request, definition string, confirm func(Reading) error) (store.Grant, error) {
+	if confirm == nil {
+		return st.Reserve(ctx, r)
+	}
+	reads := []string{keys.Identity, definition}
+	if definition == "" {
+		reads = reads[:1]
+	}
+	g, records, err := reserveThenGet(ctx, st, r, reads...)
+	if records != nil {
+		after := Reading{Store: st, Grant: g, Identity: records[0]}
+		if definition != "" {
+			after.Definition = records[1]
+		}
+		err = cmp.Or(confirm(after), err)
+	}
+	if err != nil {
 		return store.Grant{}, err
 	}
-	if r.Confirm != nil {
-		if err := r.Confirm(ctx, st, missing || g.Was == 0 || g.Was < r.Seen); err != nil {
-			return store.Grant{}, err
-		}
-	}
-	if missing {
-		return store.Grant{}, fault.Unsafe.New("%s has lost the counter %q, and starting it again would repeat IDs: "+
-			"restore the store, or raise the sequence past all that it has issued", st, r.Key)
-	}
 	return g, nil
+}
+
+// reserveThenGet is as in Rereader, but also gives the records with ErrNotFound.
+func reserveThenGet(ctx context.Context, st store.Store, r store.Request, keys ...string) (g store.Grant, records [][]byte, err error) {
+	if fast, ok := st.(Rereader); ok {
+		g, records, err = fast.ReserveThenGet(ctx, r, keys...)
+	} else {
+		g, err = st.Reserve(ctx, r)
+	}
+	if records != nil || err != nil && !errors.Is(err, store.ErrNotFound) {
+		return g, records, err
+	}
+	for _, key := range keys {
+		raw, getErr := st.Get(ctx, key)
+		if getErr != nil && !errors.Is(getErr, store.ErrNotFound) {
+			return g, nil, getErr
+		}
+		records = append(records, raw)
+	}
+	return g, records, err
 }

@@ -4,10 +4,12 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/chance"
@@ -18,12 +20,16 @@ import (
 )
 
 // Format is the version of the stored format that this release writes.
-const Format = 1
+const Format = 2
 
 // Identity is the record at keys.Identity.
 type Identity struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
+	// Upgraded says that the store was once in format 1.
+	Upgraded bool `json:"upgraded,omitempty"`
+	// Requires names the features without which a node must not use the store.
+	Requires []string `json:"requires,omitempty"`
 	// Filling marks a store that a move or a stripe command has not finished
 	// with. It holds the ID of the store that it is filled from.
 	Filling string `json:"filling,omitempty"`
@@ -90,18 +96,25 @@ type parsed struct {
 // Peek is like the function Peek, but callers share the result and must not change it.
 func (r *Reader) Peek(ctx context.Context, st store.Store) (Identity, error) {
 	raw, err := record.Raw(ctx, st, keys.Identity)
-	if errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Identity{}, fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+	}
+	return r.Parse(st, raw)
+}
+
+// Parse is Peek for a record that has been read from st, and is nil if missing.
+func (r *Reader) Parse(st store.Store, raw []byte) (Identity, error) {
+	if raw == nil {
 		return Identity{}, nil
 	}
 	p := r.last.Load()
-	if err == nil && (p == nil || !bytes.Equal(p.raw, raw)) {
-		p = &parsed{raw: raw}
-		if p.id, err = record.Parse[Identity](keys.Identity, raw); err == nil {
-			r.last.Store(p)
+	if p == nil || !bytes.Equal(p.raw, raw) {
+		id, err := record.Parse[Identity](keys.Identity, raw)
+		if err != nil {
+			return Identity{}, fmt.Errorf("%s: %w", st, err)
 		}
-	}
-	if err != nil {
-		return Identity{}, fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+		p = &parsed{raw, id}
+		r.last.Store(p)
 	}
 	return p.id, p.id.Readable(st)
 }
@@ -133,7 +146,44 @@ func (id Identity) Readable(st store.Store) error {
 	if id.Format > Format {
 		return fault.Unsafe.New("%s is in format %d, newer than format %d which this idmint reads: upgrade idmint", st, id.Format, Format)
 	}
+	for _, feature := range id.Requires {
+		if !slices.Contains(features, feature) {
+			return fault.Unsafe.New("%s requires the feature %.40q, which this idmint lacks: upgrade idmint", st, feature)
+		}
+	}
 	return nil
+}
+
+// features are those that a store may require and that this release has.
+var features []string
+
+// MayHaveOldNodes reports whether a node of a format 1 release may be using the store.
+func (id Identity) MayHaveOldNodes() bool { return id.Format == 1 || id.Upgraded }
+
+// Inheriting returns id with the format and the requirements of the store that it is
+// filled from.
+func (id Identity) Inheriting(from Identity) Identity {
+	id.Upgraded = from.Format > 1 && id.MayHaveOldNodes()
+	id.Format, id.Requires = from.Format, from.Requires
+	return id
+}
+
+// Probe says why a store cannot be issued from now, if it cannot. It writes, since a
+// store that is locked, full or demoted still reads; but it changes nothing.
+func Probe(ctx context.Context, st store.Store) error {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	id, err := Peek(ctx, st)
+	if err = cmp.Or(err, id.Usable(st)); err != nil {
+		return err
+	}
+	if _, err = record.Settle[Identity](ctx, st, keys.Identity); err == nil {
+		_, err = st.Reserve(ctx, store.Request{Key: keys.Probe}) // counters can have locks and rights of their own
+	}
+	if err == nil || errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return fault.Unavailable.New("%s can be read but not written: %w", st, err)
 }
 
 // Usable refuses a store that no node may issue from.

@@ -27,6 +27,9 @@ const (
 	AnswerSweep = "swept"
 )
 
+// Probe is a counter that never exists, since every real one has a slash.
+const Probe = "probe"
+
 // Definition is the record that holds a sequence's spec.
 func Definition(name string) string { return Definitions + name }
 

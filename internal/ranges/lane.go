@@ -181,6 +181,16 @@ func (l *Lane) Block(p *Policy) *Block {
 	return nil
 }
 
+// Seen returns the highest ordinal that the lane has had.
+func (l *Lane) Seen() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.seen
+}
+
+// Resume has a new lane carry on from what an earlier one had seen.
+func (l *Lane) Resume(seen int64) { l.seen = seen }
+
 // Stocked reports whether the lane can serve a caller without its source.
 func (l *Lane) Stocked() bool {
 	l.mu.Lock()

@@ -22,7 +22,7 @@ func Parse[T any](key string, raw []byte) (T, error) {
 	var value T
 	if json.Unmarshal(raw, &value) != nil {
 		// The decoder's message could quote the record, and a record can hold a hiding key.
-		return value, fault.Unsafe.New("the record %q in the store is damaged: restore it from a backup", key)
+		return value, fault.Unsafe.New("the record %q in the store is damaged: %s", key, fault.Restore)
 	}
 	return value, nil
 }
@@ -50,19 +50,21 @@ func get[T any](ctx context.Context, st store.Store, key string) (value T, raw [
 
 // Change lets edit change the record at key, or fill in a missing one, and
 // returns what the store then holds. After a lost race edit runs again on the
-// new record, which may be its own write if a client resent that.
+// new record, which may be its own write if a client resent that. Fields that T
+// lacks are kept.
 func Change[T any](ctx context.Context, st store.Store, key string, edit func(value *T, found bool) error) (T, error) {
 	for lost := 0; ; lost++ {
 		value, old, err := get[T](ctx, st, key)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return value, err
 		}
+		known, _ := json.Marshal(value) // swap meets any error
 		if err = edit(&value, err == nil); errors.Is(err, Keep) {
 			return value, nil
 		} else if err != nil {
 			return value, err
 		}
-		if err = swap(ctx, st, key, old, value); !errors.Is(err, store.ErrChanged) {
+		if err = swap(ctx, st, key, old, known, value); !errors.Is(err, store.ErrChanged) {
 			return value, err
 		}
 		if lost == maxRaces {
@@ -74,12 +76,27 @@ func Change[T any](ctx context.Context, st store.Store, key string, edit func(va
 	}
 }
 
-func swap[T any](ctx context.Context, st store.Store, key string, old []byte, value T) error {
+func swap[T any](ctx context.Context, st store.Store, key string, old, known []byte, value T) error {
 	raw, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
+	if old != nil {
+		raw = keepUnknown(old, known, raw)
+	}
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	return st.Swap(ctx, key, old, raw)
+}
+
+// Settle returns the record at key once it is as durable as a write, or
+// store.ErrNotFound. A record that can merely be read may be one whose write timed
+// out on its way to a standby, and which a failover would lose.
+func Settle[T any](ctx context.Context, st store.Store, key string) (T, error) {
+	return Change(ctx, st, key, func(_ *T, found bool) error {
+		if !found {
+			return store.ErrNotFound
+		}
+		return nil
+	})
 }

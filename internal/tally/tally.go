@@ -24,8 +24,9 @@ import (
 const (
 	// remembered is how many writes a record remembers.
 	remembered = 64
-	// maxPending is how many counts may wait before Relieve writes some.
-	maxPending = 10_000
+	// maxPending is how many counts may wait before those of further scopes are
+	// lost. Those of whole sequences have twice the room.
+	maxPending = 100_000
 	// maxUnclear is how many unanswered writes stop a book from starting more.
 	maxUnclear = 16
 	// A long flush has one writer for every perWorker counts, up to maxWorkers.
@@ -68,16 +69,19 @@ func (b *Book) Add(name, scope, day string, n int64) {
 	if n == 0 {
 		return
 	}
-	b.add(keys.Tally(name, "", day), n)
+	b.add(keys.Tally(name, "", day), n, 2*maxPending)
 	if scope != "" {
-		b.add(keys.Tally(name, scope, day), n)
+		b.add(keys.Tally(name, scope, day), n, maxPending)
 	}
 }
 
-func (b *Book) add(key string, n int64) {
+func (b *Book) add(key string, n int64, room int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, queued := b.pending[key]; !queued {
+		if len(b.queue) >= room {
+			return
+		}
 		b.queue = append(b.queue, key)
 	}
 	b.pending[key] += n
@@ -94,21 +98,6 @@ func (b *Book) next() (w write, ok bool) {
 	b.queue = b.queue[1:]
 	delete(b.pending, w.key)
 	return b.track(w), true
-}
-
-// Relieve bounds the book: when it is too full, the caller writes a few counts,
-// and must not make more if that fails.
-func (b *Book) Relieve(ctx context.Context) error {
-	b.mu.Lock()
-	full, stuck := len(b.queue) > maxPending, len(b.unclear) >= maxUnclear
-	b.mu.Unlock()
-	switch {
-	case !full:
-		return nil
-	case stuck:
-		return errors.New("the counts of issued IDs cannot be written")
-	}
-	return b.flush(ctx, 4)
 }
 
 // Flush writes the counts whose keys start with prefix, and any write that went
@@ -232,7 +221,7 @@ func (b *Book) send(ctx context.Context, st store.Store, w write) (err error) {
 		}
 	}
 	if err != nil && w.sentTo == nil {
-		b.add(w.key, w.n)
+		b.add(w.key, w.n, 2*maxPending)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -10,11 +10,15 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/store"
 )
 
 // Move copies everything in from to the empty store to, and leaves from marked
-// so that no node starts on it again. The nodes must be stopped.
+// so that no node uses it again.
+//
+// Nodes may be running. A node reads the mark after each of its writes, and the copy
+// starts after the mark. So a write is either in the copy, or is never acted on.
 //
 // It marks the target as filling, marks the source as moved, copies, and clears
 // the target's mark. So at most one of the two is ever usable, and an interrupted
@@ -122,17 +126,19 @@ func (m *move) release(ctx context.Context) error {
 	if m.source.MovedTo == "" || m.source.MovedTo == m.target.ID || m.target.Filling != m.source.ID {
 		return nil
 	}
-	return m.unmark(ctx)
+	return m.unmark(ctx, m.target)
 }
 
-func (m *move) unmark(ctx context.Context) error {
-	target := m.target
+func (m *move) unmark(ctx context.Context, target identity.Identity) error {
 	target.Filling = ""
 	target.Unmarked++
 	return identity.Replace(ctx, m.to, m.target, target)
 }
 
 func (m *move) fill(ctx context.Context) error {
+	if err := AwaitOldNodes(ctx, m.source); err != nil {
+		return err
+	}
 	if err := m.copier.Counters(ctx, m.from, m.to); err != nil {
 		return err
 	}
@@ -140,12 +146,12 @@ func (m *move) fill(ctx context.Context) error {
 		return err
 	}
 	// A source that was wiped meanwhile has listed too little.
-	if source, err := identity.Peek(ctx, m.from); err != nil {
-		return err
+	if source, err := record.Settle[identity.Identity](ctx, m.from, keys.Identity); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Blame(m.from, err)
 	} else if !source.Equal(m.source) {
-		return fault.Unsafe.New("%s lost its contents during the move: restore it, and run the move again", m.from)
+		return fault.Unsafe.New("%s lost its contents during the move: %s, and move it to an empty store", m.from, fault.Restore)
 	}
-	return m.unmark(ctx)
+	return m.unmark(ctx, m.target.Inheriting(m.source))
 }
 
 // put copies a record. It replaces one that an earlier run left, but never one

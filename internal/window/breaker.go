@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/keys"
 )
 
 const (
@@ -16,11 +17,10 @@ const (
 	// that would cost a window, and the order among nodes.
 	attempts   = 3
 	probePause = 250 * time.Millisecond
-	probeKey   = "probe" // every counter's key has a slash
 )
 
 // Probe says why Redis cannot serve windows now, if it cannot.
-func Probe(ctx context.Context, redis Redis) error { return spend(ctx, redis, probeKey, 0) }
+func Probe(ctx context.Context, redis Redis) error { return spend(ctx, redis, keys.Probe, 0) }
 
 func spend(ctx context.Context, redis Redis, key string, past int64) error {
 	ctx, cancel := context.WithTimeout(ctx, CallLimit)

@@ -134,26 +134,12 @@ func (d *drawing) refill(ctx context.Context, claimed Reply) (reply Reply, ok bo
 
 // reserve gets a confirmed grant above base from the durable store.
 func (d *drawing) reserve(ctx context.Context, claimed Reply, base int64, exact bool) (store.Grant, error) {
-	r, st := d.r, d.Store
+	r := d.r
 	// Too few for this request may be enough with the window's rest, or for another.
-	r.N, r.Min, r.Floor, r.Seen = size(r, base), 1, base, max(r.Seen, claimed.End)
-	if exact {
-		st = exactly{st}
-	}
-	if d.r.Confirm != nil {
-		r.Confirm = func(ctx context.Context, _ store.Store, odd bool) error { return d.r.Confirm(ctx, d.Store, odd) }
-	}
-	g, err := draw.Reserve(ctx, st, r)
+	r.N, r.Min, r.Floor, r.Seen, r.Exact = size(r, base), 1, base, max(r.Seen, claimed.End), exact
+	g, err := draw.Reserve(ctx, d.Store, r)
 	d.wentBack = d.wentBack || err == nil && g.Was < r.Seen
 	return g, err
-}
-
-// exactly makes every reservation Exact.
-type exactly struct{ store.Store }
-
-func (e exactly) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
-	r.Exact = true
-	return e.Store.Reserve(ctx, r)
 }
 
 func (d *drawing) awaitWinner(ctx context.Context) (reply Reply, ok bool) {

@@ -16,7 +16,6 @@ import (
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/store"
 )
 
@@ -43,7 +42,7 @@ func New(durable store.Store, id string, redis Redis, away error) *Fence {
 	f := &Fence{Store: durable, id: id, redis: redis, breaker: newBreaker(redis), used: map[string]Reply{}}
 	if away != nil {
 		f.breaker.cause = away // Warnings says so, and the log need not
-		f.breaker.watch(probeKey, away)
+		f.breaker.watch(keys.Probe, away)
 	}
 	return f
 }
@@ -85,20 +84,12 @@ func (f *Fence) Parts(ctx context.Context) []draw.Part {
 			redisErr = Probe(ctx, f.redis)
 		}
 	})
-	durableErr := probeDurable(ctx, f.Store)
+	durableErr := identity.Probe(ctx, f.Store)
 	wg.Wait()
 	return []draw.Part{
 		{Name: f.Store.String(), ID: f.id, Role: "store", Err: durableErr},
 		{Name: f.redis.String(), Role: "fence", Err: redisErr},
 	}
-}
-
-func probeDurable(ctx context.Context, durable store.Store) error {
-	id, err := record.Get[identity.Identity](ctx, durable, keys.Identity)
-	if err != nil {
-		return err
-	}
-	return id.Usable(durable)
 }
 
 // Ledgers implements draw.Composite.

@@ -1,7 +1,6 @@
 package fence_test
 
 import (
-	"context"
 	"errors"
 	"math"
 	"slices"
@@ -149,11 +148,12 @@ func confirm(s *site) {
 	node, r := s.node(), strict(1)
 	var odds []bool
 	verdict := errors.New("dropped")
-	r.Confirm = func(_ context.Context, st store.Store, odd bool) error {
-		if st != store.Store(s.durable) {
-			s.Errorf("confirmed on %T", st)
+	r.Definition = "sequence/s"
+	r.Confirm = func(after draw.Reading) error {
+		if after.Store != store.Store(s.durable) || after.Identity == nil {
+			s.Errorf("confirmed on %+v", after)
 		}
-		odds = append(odds, odd)
+		odds = append(odds, after.Grant.Was == 0)
 		return verdict
 	}
 	if _, err := node.Draw(s.Context(), r); !errors.Is(err, verdict) {

@@ -99,7 +99,8 @@ func TestRedisFull(t *testing.T) {
 func (s *site) stall() (resume func() draw.Range) {
 	stalled, proceed, done := make(chan struct{}), make(chan struct{}), make(chan draw.Range)
 	node, r, first := s.node(), strict(1), true
-	r.Confirm = func(context.Context, store.Store, bool) error {
+	r.Definition = "sequence/s"
+	r.Confirm = func(draw.Reading) error {
 		if first {
 			first = false
 			close(stalled)

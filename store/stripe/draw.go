@@ -118,18 +118,18 @@ func (m *member) reserve(ctx context.Context, r draw.Request, seat identity.Seat
 	// The node's highest ordinal may be another member's, and says nothing of this one.
 	raw.Seen = m.reached(r.Key)
 	raw.Floor = max(r.Floor, raw.Seen)
-	granted := false
-	raw.Confirm = func(ctx context.Context, st store.Store, odd bool) error {
-		if granted = true; r.Confirm == nil {
+	var after *draw.Reading
+	raw.Confirm = func(reading draw.Reading) error {
+		if after = &reading; r.Confirm == nil {
 			return nil
 		}
-		return r.Confirm(ctx, st, odd)
+		return r.Confirm(reading)
 	}
 	grant, refusal := draw.Reserve(ctx, m.store, raw)
-	if !granted {
+	if after == nil {
 		return d, now, transfer.Blame(m.store, refusal)
 	}
-	id, err := m.identify(ctx)
+	id, err := m.accept(m.identity.Parse(m.store, after.Identity))
 	if err != nil {
 		return d, now, err
 	}

@@ -253,8 +253,8 @@ func TestConfirm(t *testing.T) {
 	drawWith := func(onFirst error) (draw.Range, error) {
 		return st.Draw(t.Context(), draw.Request{
 			Key: counter, N: 1, Limit: 100, Floor: 10, Seen: 10,
-			Confirm: func(_ context.Context, st store.Store, _ bool) error {
-				if st == members[0] {
+			Confirm: func(after draw.Reading) error {
+				if after.Store == members[0] {
 					return onFirst
 				}
 				return nil

@@ -17,8 +17,9 @@ import (
 // Form makes a group of the stores, or grows the group that some of them make.
 //
 // A new group of n has step n and offsets 1 to n, in the order given. At most one
-// of the stores may have been used, and its nodes must be stopped. That one, or
-// else the first, is the founder, and the group carries on above its counters.
+// of the stores may have been used. That one, or else the first, is the founder, and
+// the group carries on above its counters, in its format. Nodes that run on it alone
+// are refused from then on; if it was ever in format 1, Form waits 10 seconds for them.
 //
 // To grow a group, give all its members and any number of empty stores. Each
 // takes half of the widest stripe, while the nodes keep issuing.
@@ -143,6 +144,9 @@ func (l lineup) found(ctx context.Context) error {
 	byID := slices.SortedFunc(slices.Values(l), func(a, b given) int { return cmp.Compare(a.ID, b.ID) })
 	if s, ok := lineup(byID).find(func(s given) bool { return s.Filling != founder.ID }); ok {
 		return s.mark(ctx, founder.ID)
+	}
+	if err := transfer.AwaitOldNodes(ctx, founder.Identity); err != nil {
+		return err
 	}
 	seats := make(roster, len(l))
 	for i, s := range l {

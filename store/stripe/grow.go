@@ -3,6 +3,7 @@ package stripe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/idmint/idmint/internal/fault"
@@ -149,12 +150,14 @@ func (s given) fill(ctx context.Context, parent given, seats roster, copier *tra
 		}
 	}
 	// A parent that was wiped or put back meanwhile has listed too little.
-	if now, err := identity.Peek(ctx, parent.store); err != nil {
-		return err
-	} else if now.ID != parent.ID || now.Stripe == nil || roster(now.Stripe.Seats).index(s.ID) < 0 {
+	now, err := record.Settle[identity.Identity](ctx, parent.store, keys.Identity)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return transfer.Blame(parent.store, err)
+	}
+	if now.ID != parent.ID || now.Stripe == nil || roster(now.Stripe.Seats).index(s.ID) < 0 {
 		return fault.Unsafe.New("%s lost its contents while %s was filled from it: drop both", parent.store, s.store)
 	}
-	return identity.Replace(ctx, s.store, s.Identity, seats.seated(s.Identity, parent.Stripe.Group))
+	return identity.Replace(ctx, s.store, s.Identity, seats.seated(s.Inheriting(now), parent.Stripe.Group))
 }
 
 // tell merges seats into the identity of each member. It goes by offset, so that

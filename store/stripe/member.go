@@ -67,7 +67,11 @@ func wasDropped(st store.Store) error {
 // identify reads the store's identity, learns from it, and refuses a store that
 // this node may not use.
 func (m *member) identify(ctx context.Context) (identity.Identity, error) {
-	id, err := m.identity.Peek(ctx, m.store)
+	return m.accept(m.identity.Peek(ctx, m.store))
+}
+
+// accept is identify for the outcome of a read that has been made.
+func (m *member) accept(id identity.Identity, err error) (identity.Identity, error) {
 	if err != nil && fault.KindOf(err) != fault.Unsafe {
 		return id, err
 	}

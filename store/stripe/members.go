@@ -7,6 +7,7 @@ import (
 
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/store"
 )
 
@@ -69,11 +70,20 @@ func (g *group) describe(ctx context.Context) []Member {
 
 func (g *group) Parts(ctx context.Context) []draw.Part {
 	parts := make([]draw.Part, len(g.members))
+	var readable []*member
 	for i, m := range g.describe(ctx)[:len(parts)] {
 		parts[i] = draw.Part{Name: m.Name, ID: m.ID, Role: "member", Step: m.Step, Offset: m.Offset, Err: m.Err}
 		if m.Founder {
 			parts[i].Role = "founder"
 		}
+		if m.Err == nil {
+			readable = append(readable, g.members[i])
+		}
+	}
+	for _, r := range gather(ctx, readable, grace, anyAnswer, func(ctx context.Context, m *member) (struct{}, error) {
+		return struct{}{}, identity.Probe(ctx, m.store)
+	}) {
+		parts[slices.Index(g.members, r.member)].Err = r.err
 	}
 	return parts
 }

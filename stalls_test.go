@@ -1,0 +1,143 @@
+package idmint_test
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/memstore"
+)
+
+// guarded lets a test refuse or delay writes by their key.
+type guarded struct {
+	store.Store
+	write func(key string) error
+}
+
+func (g guarded) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	if err := g.write(r.Key); err != nil {
+		return store.Grant{}, err
+	}
+	return g.Store.Reserve(ctx, r)
+}
+
+func (g guarded) Swap(ctx context.Context, key string, old, value []byte) error {
+	if err := g.write(key); err != nil {
+		return err
+	}
+	return g.Store.Swap(ctx, key, old, value)
+}
+
+// readOnlyWhile returns a store that refuses writes while the flag is set.
+func readOnlyWhile(flag *atomic.Bool) store.Store {
+	return guarded{memstore.New(), func(string) error {
+		if flag.Load() {
+			return errors.New("the server is read-only")
+		}
+		return nil
+	}}
+}
+
+func TestStatisticsNeverStopIssuing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mint := open(t, guarded{memstore.New(), func(key string) error {
+			if strings.HasPrefix(key, "tally/") {
+				return errDown
+			}
+			return nil
+		}})
+		s := define(t, mint, serial("{scope}-{seq:3}"))
+		for i := range 11_000 {
+			must(s.Scope(strconv.Itoa(i)).NextString(t.Context()))
+		}
+		time.Sleep(3 * time.Minute)
+		for _, spec := range []idmint.Spec{{Kind: idmint.Stamp, Epoch: "1999-01-01"}, {Kind: idmint.UUID4}} {
+			_, err := must(mint.Define(t.Context(), string(spec.Kind), spec)).NextString(t.Context())
+			ok(t, err)
+		}
+	})
+}
+
+func TestHealthNeedsAWrite(t *testing.T) {
+	var readOnly atomic.Bool
+	mint := open(t, readOnlyWhile(&readOnly))
+	readOnly.Store(true)
+	if h := mint.Health(t.Context()); h.Ready || !strings.Contains(h.Stores[0].Error, "read-only") {
+		t.Errorf("got %+v", h)
+	}
+	readOnly.Store(false)
+	equal(t, mint.Health(t.Context()).Ready, true)
+}
+
+// A record that can be read may not have reached the standby yet.
+func TestAKeyIsRepeatedOnlyAfterAWrite(t *testing.T) {
+	var readOnly atomic.Bool
+	s := define(t, open(t, readOnlyWhile(&readOnly)), strict).Once("key")
+	issues(t, s, "1")
+	readOnly.Store(true)
+	fails(t, s, idmint.ErrUnavailable, "read-only")
+	readOnly.Store(false)
+	issues(t, s, "1")
+}
+
+func TestExpiredKeysAreDeletedManyAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var slow atomic.Bool
+		st, clock := guarded{memstore.New(), func(string) error {
+			if slow.Load() {
+				time.Sleep(time.Second)
+			}
+			return nil
+		}}, newDial("2026-12-01T10:00:00Z")
+		s := define(t, open(t, st, clock.option()), strict)
+		for i := range 320 {
+			must(s.Once(strconv.Itoa(i)).Next(t.Context()))
+		}
+		clock.add(25 * time.Hour)
+		slow.Store(true)
+		must(s.Once("new").Next(t.Context()))
+		time.Sleep(15 * time.Second)
+		slow.Store(false)
+		equal(t, len(records(t, st, "once/")), 1)
+	})
+}
+
+func TestASkipThatWouldSpendAPeriod(t *testing.T) {
+	clock := newDial("2025-12-01T10:00:00Z")
+	s := define(t, open(t, memstore.New(), clock.option()), serial("{scope}-{yyyy}-{seq:3}"))
+	ok(t, s.Scope("a").Raise(t.Context(), 990)) // a year that is over does not matter
+	clock.set("2026-12-01T10:00:00Z")
+	issues(t, s.Scope("a"), "a-2026-001")
+	ok(t, s.Scope("b").Raise(t.Context(), 900))
+	refused(t, s.Skip(t.Context(), 1000), idmint.ErrInvalid, "spend", "--force")
+	refused(t, s.Skip(t.Context(), 99), idmint.ErrInvalid, `"b"`, "--force")
+	ok(t, s.SkipWith(t.Context(), 50, idmint.SkipOptions{DryRun: true}))
+	issues(t, s.Scope("a"), "a-2026-002")
+
+	var seen int64
+	ok(t, s.SkipWith(t.Context(), 10, idmint.SkipOptions{Progress: func(counters int64) { seen = counters }}))
+	equal(t, seen, 3)
+	issues(t, s.Scope("b"), "b-2026-911")
+	ok(t, s.SkipWith(t.Context(), 99, idmint.SkipOptions{Force: true}))
+	fails(t, s.Scope("b"), idmint.ErrExhausted)
+}
+
+func TestOneOfTheRivalsCreates(t *testing.T) {
+	st, clock := memstore.New(), newDial("2026-12-01T10:00:00Z")
+	winners := together(16, func(int) []idmint.ID {
+		if _, created, err := open(t, st, clock.option()).Create(t.Context(), "s", strict); err != nil {
+			t.Error(err)
+		} else if created {
+			return []idmint.ID{1}
+		}
+		return nil
+	})
+	equal(t, len(winners), 1)
+}
