@@ -14,6 +14,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/auth"
+	"github.com/idmint/idmint/internal/budget"
 	"github.com/idmint/idmint/internal/metrics"
 	"github.com/idmint/idmint/internal/wire"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	Mint    *idmint.Mint
 	Tokens  *auth.Tokens
 	Metrics *metrics.Metrics
+	// Batches, if set, is the memory for IDs that it shares with other protocols.
+	Batches *budget.Budget
 	// Console, if set, serves / and /console/ to anyone.
 	Console http.Handler
 	// Loopback says that only this host can connect.
@@ -46,7 +49,7 @@ type API struct {
 	loggedAt atomic.Int64 // the Unix second of the last error logged
 
 	// Callers who hold on to large batches must not keep out the metrics.
-	batches, reports budget
+	reports *budget.Budget
 }
 
 // route is one operation.
@@ -92,7 +95,8 @@ var routes = []route{
 
 // New returns the API.
 func New(config Config) *API {
-	a := &API{Config: config, mux: http.NewServeMux(), batches: newBudget(), reports: newBudget()}
+	a := &API{Config: config, mux: http.NewServeMux(), reports: budget.New()}
+	a.Batches = cmp.Or(a.Batches, budget.New())
 	a.Log = cmp.Or(a.Log, slog.Default())
 	paths := map[string]methods{}
 	for _, rt := range routes {

@@ -19,7 +19,7 @@ func (a *API) list(c call) error {
 	if err != nil {
 		return err
 	}
-	return a.reports.with(c.ctx, reportBytes, func() error {
+	return a.reports.With(c.ctx, reportBytes, func() error {
 		page := wire.List{Sequences: []idmint.Status{}}
 		for status, err := range a.visible(c.ctx, c.grant, idmint.Filter{After: c.query.Get("after"), Match: c.query.Get("match")}) {
 			if err != nil {

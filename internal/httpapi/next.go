@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/budget"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/wire"
 )
@@ -59,7 +60,7 @@ func (a *API) next(c call) error {
 	ctx, cancel := context.WithTimeout(c.ctx, Timeout)
 	defer cancel()
 	c.ctx = ctx
-	return a.batches.with(ctx, int64(count)*bytesPerID(seq, c.query.Get("scope")), func() error { return a.issue(c, seq, count) })
+	return a.Batches.With(ctx, budget.ForIDs(seq, c.query.Get("scope"), count), func() error { return a.issue(c, seq, count) })
 }
 
 // checkCreated keeps a client that fails over from drawing on a second series.
@@ -89,16 +90,6 @@ func (c call) idempotencyKey(count int) (key string, given bool, err error) {
 		return "", false, fault.Invalid.In("key", "the idempotency key is given more than once: keep one")
 	}
 	return keys[0], true, wire.CheckOnce(keys[0], count)
-}
-
-// bytesPerID bounds the memory that one ID takes until it is written.
-func bytesPerID(seq *idmint.Sequence, scope string) int64 {
-	const ordinal, stringHeader, uuid = 8, 16, 48
-	if seq.Kind().Numeric() {
-		return ordinal
-	}
-	// No field of a template prints more than twice its length, but {seq} and {scope}.
-	return int64(ordinal + stringHeader + max(2*len(seq.Spec().Template)+len(scope)+19, uuid))
 }
 
 // first returns n elements, from small if it has that many.

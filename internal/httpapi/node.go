@@ -50,7 +50,7 @@ func (a *API) token(c call) error {
 }
 
 func (a *API) scrape(c call) error {
-	return a.reports.with(c.ctx, reportBytes, func() error {
+	return a.reports.With(c.ctx, reportBytes, func() error {
 		a.Metrics.HandlerFor(c.grant.Covers).ServeHTTP(c.w, c.r)
 		return nil
 	})

@@ -42,7 +42,7 @@ func (a *API) stats(c call) error {
 	if err != nil {
 		return err
 	}
-	return a.reports.with(c.ctx, reportBytes, func() error {
+	return a.reports.With(c.ctx, reportBytes, func() error {
 		periods, err := seq.Stats(c.ctx, idmint.StatsQuery{By: idmint.Period(c.query.Get("by")), From: c.query.Get("from"), To: c.query.Get("to")})
 		if err != nil {
 			return err

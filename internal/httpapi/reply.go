@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/wire"
 )
@@ -104,31 +102,6 @@ func (c call) reply(status int, value any) error {
 	return nil
 }
 
-const (
-	budgetBytes = 32 << 20
-	budgetWait  = 5 * time.Second
-	// petty is the memory that a request may use without a share of a budget.
-	petty = 32 << 10
-	// reportBytes is the share of a list, a table of statistics or a scrape.
-	reportBytes = 1 << 20
-)
-
-// budget bounds the memory of large replies, however slowly they are read.
-type budget struct{ *semaphore.Weighted }
-
-func newBudget() budget { return budget{semaphore.NewWeighted(budgetBytes)} }
-
-// with runs serve once there is room for size bytes.
-func (b budget) with(ctx context.Context, size int64, serve func() error) error {
-	if size <= petty {
-		return serve()
-	}
-	size = min(size, budgetBytes)
-	ctx, cancel := context.WithTimeout(ctx, budgetWait)
-	defer cancel()
-	if err := b.Acquire(ctx, size); err != nil {
-		return fault.Unavailable.New("the server is busy with other large replies: try again, or ask for less")
-	}
-	defer b.Release(size)
-	return serve()
-}
+// reportBytes is the share of a budget that a list, a table of statistics or a
+// scrape takes.
+const reportBytes = 1 << 20

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/budget"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/metrics"
 )
@@ -15,8 +16,6 @@ const (
 	// maxBatch is how many IDs a connection's requests may wait for together. A
 	// request for more is large.
 	maxBatch = 1024
-	// maxLarge is how many large requests a server holds in memory at once.
-	maxLarge = 8
 	// largeLimit bounds the drawing for one. A sequence that has few IDs a second
 	// could otherwise take hours over it, for a client that has long left.
 	largeLimit = 20 * time.Second
@@ -77,22 +76,28 @@ func (c *conn) request(t *target, count int, f form) error {
 			return nil
 		}
 	}
-	if count > maxBatch {
-		if err := c.ask(c.srv.admitLarge); err != nil {
-			return err
-		}
-		defer func() {
-			c.flush()
-			<-c.srv.large
-		}()
+	if count <= maxBatch {
+		c.add(t, count, f)
+		return nil
 	}
+	// Through ask, a pipeline of large requests waits for a full budget only once.
+	return c.ask(func(ctx context.Context) error {
+		return c.srv.cfg.Batches.With(ctx, budget.ForIDs(t.seq, t.scope, count), func() error {
+			c.now = time.Now()
+			c.add(t, count, f)
+			c.flush()
+			return nil
+		})
+	})
+}
+
+func (c *conn) add(t *target, count int, f form) {
 	if t.wanted == 0 {
 		c.wanting = append(c.wanting, t)
 	}
 	t.wanted += count
 	c.total += count
 	c.requests = append(c.requests, request{t, count, f, len(c.out)})
-	return nil
 }
 
 // repeat adds the last request again, if the batch has room.
@@ -105,15 +110,6 @@ func (b *batch) repeat() bool {
 	b.total += r.count
 	b.requests = append(b.requests, r)
 	return true
-}
-
-func (s *Server) admitLarge(ctx context.Context) error {
-	select {
-	case s.large <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return fault.Unavailable.New("the server is busy with other large requests: try again, or ask for at most %d IDs", maxBatch)
-	}
 }
 
 // settle draws the IDs of the waiting requests, with one call for each target, and
@@ -186,6 +182,14 @@ func extend[T idmint.ID | string](s *[]T, n int) []T {
 	return (*s)[old:]
 }
 
+// spill sends a large reply in parts, so that it is not held a second time as
+// bytes. c.now stands still meanwhile, so the parts share one time limit.
+func (c *conn) spill() {
+	if c.total > maxBatch && len(c.out) >= writeSize {
+		c.send()
+	}
+}
+
 // answer adds the reply to a request, from what its target drew.
 func (c *conn) answer(r request) {
 	t := r.target
@@ -201,7 +205,10 @@ func (c *conn) answer(r request) {
 		c.array(r.count)
 	}
 	if !t.numeric {
-		c.bulks(t.texts[:r.count]...)
+		for _, text := range t.texts[:r.count] {
+			c.bulk(text)
+			c.spill()
+		}
 		t.texts = t.texts[r.count:]
 		return
 	}
@@ -211,6 +218,7 @@ func (c *conn) answer(r request) {
 	case r.form != asLast:
 		for _, id := range ids {
 			c.decimal(int64(id))
+			c.spill()
 		}
 	case last-ids[0] != idmint.ID(r.count-1): // as when the order was updated meanwhile
 		c.fail(fault.Unavailable.New("sequence %q gave IDs that are not consecutive: try again, or use NEXT with a count", t.name))

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/budget"
+	"github.com/idmint/idmint/internal/wire"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 )
@@ -84,16 +86,18 @@ func TestLargeRequestsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := startPiped(t, memstore.New())
 		n.define("a", strict)
-		for range maxLarge {
-			n.connect().send("NEXT a 2000\n") // and never read
+		const readers = budget.Bytes / (8 * wire.MaxCount)
+		for range readers {
+			n.connect().send("NEXT a 100000\n") // and never read
 		}
 		synctest.Wait()
 		c := n.connect()
-		c.play("NEXT a 2000 => -ERR *busy*")
+		c.play("NEXT a 100000 => -ERR *busy*")
 		time.Sleep(maxHold)
-		c.play("INCR a => :16001")
+		const held = readers * wire.MaxCount
+		c.play(fmt.Sprintf("INCR a => :%d", held+1))
 		time.Sleep(defaultLimits.reply)
-		c.play(`NEXT a 2000 => ["16002" * "18001"]`)
+		c.play(fmt.Sprintf(`NEXT a 100000 => ["%d" * "%d"]`, held+2, held+100_001))
 	})
 }
 

@@ -44,6 +44,7 @@ type conn struct {
 	readBy, writeBy time.Time
 	draining        bool // it has seen that the server is closing
 	done            bool // no more commands may run
+	broken          bool // a write has failed
 
 	replies
 	session
@@ -186,18 +187,26 @@ func (c *conn) flush() {
 	if c.settle(); len(c.out) == 0 {
 		return
 	}
+	slow := len(c.out) >= writeSize // the client may be slow to take so much
+	if c.send(); slow {
+		c.now = time.Now()
+	}
+	if cap(c.out) > 2*writeSize {
+		c.out = nil
+	}
+}
+
+// send writes what is in out. After a failure the stream has a hole, so nothing
+// more is written.
+func (c *conn) send() {
 	if moved(&c.writeBy, c.now, c.srv.limits.reply) {
 		_ = c.nc.SetWriteDeadline(c.writeBy) // if it fails, so does the write
 	}
-	if _, err := c.nc.Write(c.out); err != nil {
-		c.done = true
+	if !c.broken {
+		_, err := c.nc.Write(c.out)
+		c.broken = err != nil
 	}
-	if len(c.out) >= writeSize { // the client may have been slow to take so much
-		c.now = time.Now()
-	}
-	if c.out = c.out[:0]; cap(c.out) > 2*writeSize {
-		c.out = nil
-	}
+	c.out, c.done = c.out[:0], c.done || c.broken
 }
 
 // linger waits a moment for the client to close first. Closing a socket that has

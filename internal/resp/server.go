@@ -21,6 +21,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/auth"
+	"github.com/idmint/idmint/internal/budget"
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/metrics"
@@ -38,6 +39,8 @@ type Config struct {
 	// Tokens is nil for no authentication.
 	Tokens  *auth.Tokens
 	Metrics *metrics.Metrics
+	// Batches, if set, is the memory for IDs that it shares with other protocols.
+	Batches *budget.Budget
 	// AutoCreate holds the patterns of the names that become strict counters at
 	// their first use.
 	AutoCreate []string
@@ -66,7 +69,6 @@ type Server struct {
 	cfg     Config
 	limits  limits
 	census  census
-	large   chan struct{} // holds a token for each large request under way
 	striped atomic.Pointer[bool]
 	lastID  atomic.Int64
 
@@ -83,10 +85,11 @@ type Server struct {
 // New returns a server that does nothing until Serve is called.
 func New(cfg Config) *Server {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	cfg.Batches = cmp.Or(cfg.Batches, budget.New())
 	if cfg.Metrics == nil {
 		cfg.Metrics = metrics.New(cfg.Mint)
 	}
-	s := &Server{cfg: cfg, limits: defaultLimits, large: make(chan struct{}, maxLarge), conns: map[net.Conn]struct{}{}}
+	s := &Server{cfg: cfg, limits: defaultLimits, conns: map[net.Conn]struct{}{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

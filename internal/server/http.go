@@ -19,8 +19,10 @@ const (
 	readTimeout    = 10 * time.Second
 	writeTimeout   = httpapi.Timeout + 10*time.Second
 	// idleTimeout is longer than those of balancers and clients, so that they are
-	// the ones to close and never send into a closed connection.
-	idleTimeout = 2 * time.Minute
+	// the ones to close and never send into a closed connection. Balancers keep
+	// theirs for ten minutes, or by choice for over an hour. A long wait costs
+	// little, since idle connections make way at maxConnections.
+	idleTimeout = 2 * time.Hour
 )
 
 func newHTTPServer(api *httpapi.API, limit int) *http.Server {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/idmint/idmint/internal/budget"
 	"github.com/idmint/idmint/internal/console"
 	"github.com/idmint/idmint/internal/httpapi"
 	"github.com/idmint/idmint/internal/metrics"
@@ -43,9 +44,10 @@ func Run(ctx context.Context, c Config) error {
 	}
 	counts := metrics.New(c.Mint)
 	counts.Build(c.Version)
+	batches := budget.New()
 	api := httpapi.New(httpapi.Config{
 		Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, Loopback: private(c.HTTP), Log: c.Log, Version: c.Version,
-		Console: console.Handler(),
+		Batches: batches, Console: console.Handler(),
 	})
 	httpServer := newHTTPServer(api, maxConnections)
 	defer httpServer.Close()
@@ -53,6 +55,7 @@ func Run(ctx context.Context, c Config) error {
 		{protocol: "http", address: c.HTTP, server: httpServer},
 		{protocol: "resp", address: c.RESP, server: resp.New(resp.Config{
 			Mint: c.Mint, Store: c.Store, Tokens: secrets.tokens, Metrics: counts, AutoCreate: c.AutoCreate, Log: c.Log, Version: c.Version,
+			Batches: batches,
 		})},
 	}
 	for _, f := range fronts {
@@ -115,10 +118,11 @@ func (f *frontEnd) start(c Config, failed chan<- error) {
 }
 
 // drain answers on while balancers notice that /readyz is red, and then lets the
-// requests under way finish.
+// requests under way finish. It leaves the last tenth of the time for closing the
+// Mint, which writes its counts.
 func drain(c Config, fronts []*frontEnd) {
 	c.Log.Info("draining", "within", c.Drain.String())
-	ctx, cancel := context.WithTimeout(context.Background(), c.Drain)
+	ctx, cancel := context.WithTimeout(context.Background(), c.Drain-c.Drain/10)
 	defer cancel()
 	notice := c.Drain / 2
 	if private(c.HTTP) {
