@@ -82,6 +82,8 @@ type app struct {
 
 	node    *node          // set once a store is open
 	closers []func() error // run last to first
+	// overdue ends when closing may take no longer.
+	overdue context.Context
 }
 
 // Main runs the command that os.Args spells, and returns its exit status.
@@ -93,7 +95,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	a := &app{out: newOutput(ctx, os.Stdout), stderr: newStderr(os.Stderr)}
+	a := &app{overdue: context.Background(), out: newOutput(ctx, os.Stdout), stderr: newStderr(os.Stderr)}
 	a.logTo(plainHandler{to: a.stderr})
 	err := a.run(ctx, os.Args[1:])
 	if flushErr := a.out.Flush(); err == nil {
@@ -144,10 +146,17 @@ func (a *app) warnf(format string, args ...any) { a.log.Warn(fmt.Sprintf(format,
 
 // close releases what was opened. A failure here has cost no ID, so it only warns.
 func (a *app) close() {
-	for _, closer := range slices.Backward(a.closers) {
-		if err := closer(); err != nil {
-			a.log.Warn(err.Error())
+	closers, log := a.closers, a.log
+	_, err := await(a.overdue, 0, func() (none struct{}, _ error) {
+		for _, closer := range slices.Backward(closers) {
+			if err := closer(); err != nil {
+				log.Warn(err.Error())
+			}
 		}
+		return none, nil
+	})
+	if err != nil {
+		log.Warn("the drain has ended before the store answered: the statistics may lack the last few seconds of IDs")
 	}
 	a.node, a.closers = nil, nil
 }

@@ -26,7 +26,7 @@ type serveCmd struct {
 	NoAuth     bool          `variable:"" help:"Listen beyond loopback with no tokens."`
 	TLSCert    string        `variable:"" placeholder:"FILE" help:"The certificate for TLS on both ports."`
 	TLSKey     string        `variable:"" placeholder:"FILE" help:"Its private key."`
-	Drain      time.Duration `variable:"" type:"duration" default:"5s" help:"How long a stopping server may take to finish its requests."`
+	Drain      time.Duration `variable:"" type:"duration" default:"5s" help:"How long a stopping server may take, whatever its store does."`
 }
 
 func (serveCmd) Help() string {
@@ -39,8 +39,14 @@ Examples:
   idmint serve --store sqlite:ids.db --auto-create 'icr:*'`
 }
 
-// headroom is how much garbage the server lets gather, at the least.
-const headroom = 16 << 20
+const (
+	// headroom is how much garbage the server lets gather, at the least.
+	headroom = 16 << 20
+	// leastDrain lets a server with a shorter --drain still write its counts.
+	leastDrain = time.Second
+	// exitTime is the end of the drain that is kept for the process to exit in.
+	exitTime = 50 * time.Millisecond
+)
 
 func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if a.typed["server"] || a.typed["token"] {
@@ -66,6 +72,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	} else {
 		a.logTo(slog.NewTextHandler(a.stderr, nil))
 	}
+	a.overdue = after(ctx, max(c.Drain, leastDrain)-exitTime)
 	if err := c.open(ctx, a); err != nil {
 		return err
 	}
@@ -74,6 +81,13 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	// time collecting. This is never touched, so it takes no memory itself.
 	defer runtime.KeepAlive(make([]byte, headroom))
 	return server.Run(ctx, config)
+}
+
+// after returns a context that ends some time after ctx does.
+func after(ctx context.Context, delay time.Duration) context.Context {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(delay, cancel) })
+	return later
 }
 
 // open creates a missing file only after it has tried the flags that can fail.
