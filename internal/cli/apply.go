@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/idmint/idmint"
@@ -30,6 +31,14 @@ Examples:
   idmint apply - < sequences.json`
 }
 
+const (
+	// applyMemory is the size at which apply collects garbage early. The largest
+	// file fits in it.
+	applyMemory = 200 << 20
+	// planBatch is how many definitions are tried out on one store in memory.
+	planBatch = 1000
+)
+
 // The actions that an entry can call for.
 const (
 	actionDefine = "define"
@@ -43,11 +52,16 @@ type change struct {
 	Action string   `json:"action"`
 	Fields []string `json:"fields,omitempty"`
 
-	entry   specfile.Entry
-	preview idmint.Status // of a sequence to define
+	entry *specfile.Entry
+	// Of a sequence to define: its fields as they were understood, so that a dry run
+	// shows a slip, and the warnings of its preview.
+	understood string
+	warnings   []string
 }
 
 func (c *applyCmd) Run(ctx context.Context, a *app) error {
+	// Garbage would otherwise let a large parsed file take twice its size in memory.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(applyMemory, debug.SetMemoryLimit(-1))))
 	entries, err := await(ctx, 0, c.read)
 	if err != nil {
 		return err
@@ -78,7 +92,7 @@ func (c *applyCmd) source() string {
 	return c.File
 }
 
-func (c *applyCmd) read() (entries []specfile.Entry, err error) {
+func (c *applyCmd) read() (entries []*specfile.Entry, err error) {
 	file := os.Stdin
 	if c.File != "-" {
 		if file, err = os.Open(c.File); err != nil {
@@ -93,35 +107,56 @@ func (c *applyCmd) read() (entries []specfile.Entry, err error) {
 }
 
 // plan compares the entries with the store, and changes nothing.
-func (a *app) plan(ctx context.Context, b backend, entries []specfile.Entry) ([]change, error) {
+func (a *app) plan(ctx context.Context, b backend, entries []*specfile.Entry) ([]change, error) {
 	checked := a.stderr.progress("sequences checked", int64(len(entries)))
 	defer checked.stop()
-	stage, err := a.stage(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer stage.Close()
 	changes := make([]change, len(entries))
 	for i, e := range entries {
+		changes[i] = change{Name: e.Name, Action: actionNone, entry: e}
+	}
+	for batch := range slices.Chunk(changes, planBatch) {
+		if err := a.planSome(ctx, b, batch); err != nil {
+			return nil, err
+		}
+		checked.Add(int64(len(batch)))
+	}
+	return changes, checkSnowflakes(ctx, b, changes)
+}
+
+func (a *app) planSome(ctx context.Context, b backend, changes []change) error {
+	stage, err := a.stage(ctx)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	for i := range changes {
 		c := &changes[i]
-		*c = change{Name: e.Name, Action: actionNone, entry: e}
-		seq, err := b.Sequence(ctx, e.Name)
+		seq, err := b.Sequence(ctx, c.Name)
 		if errors.Is(err, idmint.ErrNotFound) {
-			c.Action = actionDefine
-			if _, err = stage.Define(ctx, e.Name, e.Spec); err == nil {
-				c.preview, err = idmint.Preview(e.Spec)
-			}
+			err = c.planDefinition(ctx, stage)
 		} else if err == nil {
-			if c.Fields, err = differences(ctx, seq, e.Spec); len(c.Fields) > 0 {
+			if c.Fields, err = differences(ctx, seq, c.entry.Spec); len(c.Fields) > 0 {
 				c.Action = actionUpdate
 			}
 		}
 		if err != nil {
-			return nil, e.Blame(err)
+			return c.entry.Blame(err)
 		}
-		checked.Add(1)
 	}
-	return changes, checkSnowflakes(ctx, b, changes)
+	return nil
+}
+
+func (c *change) planDefinition(ctx context.Context, stage *idmint.Mint) error {
+	if _, err := stage.Define(ctx, c.Name, c.entry.Spec); err != nil {
+		return err
+	}
+	preview, err := idmint.Preview(c.entry.Spec)
+	var given []string
+	for name := range c.entry.Spec.Fields() {
+		given = append(given, name)
+	}
+	c.Action, c.understood, c.warnings = actionDefine, spellFields(preview.Spec, given), preview.Warnings
+	return err
 }
 
 // differences returns the fields that spec would update.
@@ -171,7 +206,7 @@ func (a *app) carryOut(ctx context.Context, b backend, changes []change) (int, e
 
 func (c *applyCmd) print(a *app, changes []change) error {
 	for _, ch := range changes {
-		for _, warning := range ch.preview.Warnings {
+		for _, warning := range ch.warnings {
 			a.warnf("sequence %q: %s", ch.Name, warning)
 		}
 	}
@@ -187,12 +222,8 @@ func (c *applyCmd) print(a *app, changes []change) error {
 	}
 	for _, ch := range changes {
 		switch ch.Action {
-		case actionDefine: // the file's fields as they were understood, so that a dry run shows a slip
-			var given []string
-			for name := range ch.entry.Spec.Fields() {
-				given = append(given, name)
-			}
-			a.out.linef("%s %s: %s", defined, ch.Name, spellFields(ch.preview.Spec, given))
+		case actionDefine:
+			a.out.linef("%s %s: %s", defined, ch.Name, ch.understood)
 		case actionUpdate:
 			a.out.linef("%s %s: %s", updated, ch.Name, spellFields(ch.entry.Spec, ch.Fields))
 		default:

@@ -18,8 +18,13 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 )
 
-// MaxSize is the size in bytes of the largest file.
-const MaxSize = 8 << 20
+const (
+	// MaxSize is the size in bytes of the largest file.
+	MaxSize = 8 << 20
+	// MaxValues is how many keys, values and list items a file may hold. The parser
+	// takes about 180 bytes for each, however short it is.
+	MaxValues = 1 << 20
+)
 
 const form = "write it like sequences: {order: {kind: stamp}}"
 
@@ -28,15 +33,22 @@ type Entry struct {
 	Name string
 	Spec idmint.Spec
 
-	line  int
-	lines map[string]int // of the fields
+	line   int
+	fields []fieldLine
+}
+
+type fieldLine struct {
+	name string
+	line int
 }
 
 // Blame adds to err the line of the field that it names, or else the entry's.
-func (e Entry) Blame(err error) error {
-	line, ok := e.lines[fault.FieldOf(err)]
-	if !ok {
-		line = e.line
+func (e *Entry) Blame(err error) error {
+	line := e.line
+	for _, f := range e.fields {
+		if f.name == fault.FieldOf(err) {
+			line = f.line
+		}
 	}
 	if strings.Contains(err.Error(), fmt.Sprintf("%q", e.Name)) {
 		return fmt.Errorf("line %d: %w", line, err)
@@ -46,13 +58,16 @@ func (e Entry) Blame(err error) error {
 
 // Read returns a file's sequences in its order, each with a valid name and spec.
 // An error in the file is fault.Invalid, and names the line.
-func Read(r io.Reader) ([]Entry, error) {
+func Read(r io.Reader) ([]*Entry, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > MaxSize {
 		return nil, fault.Invalid.New("the file is larger than %d MiB: split it", MaxSize>>20)
+	}
+	if countValues(data) > MaxValues {
+		return nil, fault.Invalid.New("the file holds more than a million keys and values: split it, and %s", form)
 	}
 	root, err := document(data)
 	if err != nil {
@@ -63,11 +78,12 @@ func Read(r io.Reader) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]Entry, len(sequences))
+	entries := make([]*Entry, len(sequences))
 	for i, p := range sequences {
 		if entries[i], err = w.entry(p); err != nil {
 			return nil, err
 		}
+		sequences[i] = pair{} // so that the parser's tree shrinks as the entries grow
 	}
 	return entries, nil
 }
@@ -105,8 +121,8 @@ func (w *walker) sequences(root *yaml.Node) ([]pair, error) {
 	return w.pairs(list, func(name string) string { return name })
 }
 
-func (w *walker) entry(p pair) (Entry, error) {
-	e := Entry{Name: p.key.Value, line: p.key.Line, lines: map[string]int{}}
+func (w *walker) entry(p pair) (*Entry, error) {
+	e := &Entry{Name: p.key.Value, line: p.key.Line}
 	if err := idmint.CheckName(e.Name); err != nil {
 		return e, fmt.Errorf("line %d: %w", e.line, err)
 	}
@@ -119,7 +135,7 @@ func (w *walker) entry(p pair) (Entry, error) {
 	}
 	for _, f := range fields {
 		name := fold(f.key.Value)
-		e.lines[name] = f.key.Line
+		e.fields = append(e.fields, fieldLine{name, f.key.Line})
 		if err := set(&e.Spec, name, f); err != nil {
 			return e, e.Blame(err)
 		}

@@ -91,6 +91,10 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"sequences:\n  a: {kind: serial, template: INV-{yyyy}-{seq:6}}": "line 2: YAML cannot read this template",
 
 		strings.Repeat("#", specfile.MaxSize+1): "larger than 8 MiB",
+
+		strings.Repeat("- 1\n", specfile.MaxValues+1):           "a million keys and values",
+		"[" + strings.Repeat("1,", specfile.MaxValues+1) + "1]": "a million keys and values",
+		strings.Repeat("a:\r\n", specfile.MaxValues/2+1):        "a million keys and values",
 	} {
 		if _, err := read(file); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q\ngot  %v\nwant %s", file, err, want)

@@ -13,6 +13,20 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 )
 
+// countValues estimates a file's keys, values and list items from the signs between
+// them, since the parser cannot be given a limit.
+func countValues(data []byte) int {
+	count := func(signs ...string) (n int) {
+		for _, sign := range signs {
+			n += bytes.Count(data, []byte(sign))
+		}
+		return n
+	}
+	pairs := count(": ", ":\t", ":\r", ":\n", `":`)
+	// A comma between two pairs adds nothing to them.
+	return 2*pairs + count("- ", "-\r", "-\n") + max(count(",")-pairs, 0)
+}
+
 // document returns the root of the file's only document.
 func document(data []byte) (root *yaml.Node, err error) {
 	in := yaml.NewDecoder(bytes.NewReader(unescapeJSON(data)))
