@@ -14,7 +14,6 @@ package client
 
 import (
 	"context"
-	"iter"
 	"net/http"
 	"net/url"
 	"strings"
@@ -209,30 +208,6 @@ func (c *Client) sequenceFrom(ctx context.Context, name string, r request) (*Seq
 	}
 	s.remember(status.Spec)
 	return s, nil
-}
-
-// List yields the status of each sequence that the token covers, as
-// [idmint.Mint.List] does.
-func (c *Client) List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error] {
-	return func(yield func(idmint.Status, error) bool) {
-		for after, more := filter.After, true; more; {
-			var page wire.List
-			err := c.do(ctx, request{
-				method: http.MethodGet, path: "/v1/sequences", query: params("after", after, "match", filter.Match),
-				read: into(&page, func() bool { return page.Sequences != nil && (page.Next == "" || page.Next > after) }),
-			})
-			if err != nil {
-				yield(idmint.Status{}, err)
-				return
-			}
-			for _, status := range page.Sequences {
-				if !yield(status, nil) {
-					return
-				}
-			}
-			after, more = page.Next, page.Next != ""
-		}
-	}
 }
 
 // Health returns the health of the first server that answers. The error is for
