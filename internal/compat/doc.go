@@ -8,4 +8,7 @@
 // from them. They are never rewritten. To write the store of a new set-up:
 //
 //	go test ./internal/compat -run TestFormat1/NAME -write
+//
+// TestFormat1Marks does the same for the stores that a move or a new keep has marked.
+// Other tests run the released command itself, which they build from the git history.
 package compat

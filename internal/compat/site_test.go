@@ -106,8 +106,9 @@ func (s site) withNode(t *testing.T, now time.Time, use func(node), opts ...idmi
 		if st != stores[0] {
 			defer st.Close()
 		}
-		mint, err := idmint.Open(t.Context(), st, append(opts, idmint.WithNode(nodeNumber),
-			idmint.WithClock(func() time.Time { return now }), idmint.WithLogger(slog.New(slog.DiscardHandler)))...)
+		mint, err := idmint.Open(t.Context(), st, append([]idmint.Option{
+			idmint.WithNode(nodeNumber), idmint.WithClock(func() time.Time { return now }), idmint.WithLogger(slog.New(slog.DiscardHandler)),
+		}, opts...)...)
 		must(t, err)
 		defer mint.Close()
 		use(node{mint, t})
