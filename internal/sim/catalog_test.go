@@ -11,12 +11,13 @@ import (
 // model is a sequence that a run may use. Its IDs are taken apart here and not by
 // the product, so that one mistake cannot hide another.
 type model struct {
-	name  string
-	spec  idmint.Spec
-	batch int   // the most IDs that a call asks for
-	last  int64 // the highest value, if a run can reach it
-	span  int64 // the seconds in a stamp's period
-	tight bool  // a snowflake whose workers can all be taken
+	name   string
+	spec   idmint.Spec
+	batch  int       // the most IDs that a call asks for
+	last   int64     // the highest value, if a run can reach it
+	span   int64     // the seconds in a stamp's period
+	tight  bool      // a snowflake whose workers can all be taken
+	inTick idmint.ID // the bits of a snowflake that count within a tick
 }
 
 // In a template, what names the counter comes before the first _ or -, and the
@@ -34,13 +35,14 @@ var catalog = []model{
 	{name: "serial", batch: 200, spec: idmint.Spec{Kind: idmint.Serial, Template: "N-{seq}"}},
 	{name: "serial-scoped", batch: 50, spec: idmint.Spec{Kind: idmint.Serial, Template: "{scope}-{seq:9}", Step: 2}},
 	{name: "serial-year", batch: 200, spec: idmint.Spec{Kind: idmint.Serial, Template: "INV{scope}{yyyy}-{seq:9}+{check}"}},
+	{name: "serial-daily", batch: 50, spec: idmint.Spec{Kind: idmint.Serial, Template: "{yyyyMMdd}-{seq:9}"}},
 	{name: "serial-day", batch: 4, last: 99, spec: idmint.Spec{Kind: idmint.Serial, Template: "{yyyyMMdd}_{HHmmss}-{seq:2}", Keep: 10 * time.Second}},
 	{name: "serial-minute", batch: 50, spec: idmint.Spec{Kind: idmint.Serial, Template: "{scope}{yyyyMMddHHmm}_{ss}-{seq:7}", Zone: "Europe/Berlin", Reset: idmint.Minute, Keep: 5 * time.Second}},
 	{name: "serial-second", batch: 8, last: 99, spec: idmint.Spec{Kind: idmint.Serial, Template: "{yyyyMMddHHmmss}_{node:2}{SSS}-{seq:2}", Reset: idmint.Second, Keep: 3 * time.Second, Hide: true}},
-	{name: "snowflake", batch: 1500, spec: idmint.Spec{Kind: idmint.Snowflake}},
-	{name: "sonyflake", batch: 300, spec: idmint.Spec{Kind: idmint.Snowflake, Layout: "sonyflake"}},
-	{name: "four-workers", batch: 12, tight: true, spec: idmint.Spec{Kind: idmint.Snowflake, Layout: "time:41,worker:2,sequence:3", Tick: 50 * time.Millisecond}},
-	{name: "two-workers", batch: 12, tight: true, spec: idmint.Spec{Kind: idmint.Snowflake, Layout: "time:41,worker:1,sequence:2", Tick: 20 * time.Millisecond}},
+	{name: "snowflake", batch: 1500, inTick: 1<<12 - 1, spec: idmint.Spec{Kind: idmint.Snowflake}},
+	{name: "sonyflake", batch: 300, inTick: 0xff << 16, spec: idmint.Spec{Kind: idmint.Snowflake, Layout: "sonyflake"}},
+	{name: "four-workers", batch: 12, inTick: 7, tight: true, spec: idmint.Spec{Kind: idmint.Snowflake, Layout: "time:41,worker:2,sequence:3", Tick: 50 * time.Millisecond}},
+	{name: "two-workers", batch: 12, inTick: 3, tight: true, spec: idmint.Spec{Kind: idmint.Snowflake, Layout: "time:41,worker:1,sequence:2", Tick: 20 * time.Millisecond}},
 	{name: "uuid1", batch: 20, spec: idmint.Spec{Kind: idmint.UUID1}},
 	{name: "uuid4", batch: 20, spec: idmint.Spec{Kind: idmint.UUID4}},
 	{name: "uuid7", batch: 20, spec: idmint.Spec{Kind: idmint.UUID7}},

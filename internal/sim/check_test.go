@@ -10,7 +10,6 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/store/stripe"
 )
 
 // promise is something that a run can show to be broken.
@@ -51,29 +50,15 @@ type sequence struct {
 	model
 	keyed   bool
 	calls   []*call
-	updates []*update
-	lifts   []*lift
 	decoder *idmint.Sequence
 	issued  map[string]int64 // by scope, as the statistics say
-}
 
-type update struct {
-	start, end time.Duration
-	order      idmint.Order
-	err        error
+	updates, keeps, lifts, skips, retirements []*change
 }
 
 // settled reports whether, by the time at, all nodes had notice of every update.
 func (q *sequence) settled(at time.Duration) bool {
-	return !slices.ContainsFunc(q.updates, func(u *update) bool { return u.err != nil || u.end > at-notice })
-}
-
-type lift struct {
-	process *process
-	scope   string
-	above   int64
-	end     time.Duration
-	err     error
+	return !slices.ContainsFunc(q.updates, func(u *change) bool { return u.err != nil || u.end > at-notice })
 }
 
 type call struct {
@@ -88,6 +73,7 @@ type call struct {
 	order      idmint.Order // that the node followed at its end
 	strict     bool         // the node followed strict order throughout
 	orphan     bool         // its process crashed
+	paused     bool         // its node was paused at some time during it
 
 	numbers []idmint.ID
 	texts   []string
@@ -127,6 +113,8 @@ func (w *world) check() {
 		w.checkSorted(q, served)
 		w.checkStatistics(q, served)
 		w.checkUpdates(q)
+		w.checkRetirements(q)
+		w.checkTicks(q, served)
 		if !q.counted() && !q.spec.Kind.Numeric() {
 			w.checkTexts(q, served)
 			continue
@@ -142,11 +130,16 @@ func (w *world) check() {
 				pieces = slices.DeleteFunc(pieces, func(p piece) bool { return p.key != "" || p.low == 0 })
 				w.checkOrder(q, pieces)
 				w.checkLifts(q, pieces)
+				w.checkSkips(q, pieces)
 			}
 		}
 	}
 	served, failed := w.tally["calls served"], w.tally["calls failed"]+w.tally["definitions failed"]
-	if w.setup != bare && (served < 20 || served < failed/4) {
+	least := int64(20)
+	if w.scene != nil {
+		least = 3
+	}
+	if w.setup != bare && (served < least || served < failed/4) {
 		w.violate(progress, "only %d calls were served, and %d failed", served, failed)
 	}
 }
@@ -155,13 +148,20 @@ func (w *world) check() {
 func (w *world) excused(q *sequence, err error) bool {
 	skewed := !w.calm()
 	return errors.Is(err, idmint.ErrExhausted) && q.last > 0 ||
-		errors.Is(err, idmint.ErrNoWorker) && q.tight ||
-		errors.Is(err, idmint.ErrClock) && skewed && !q.timeless() && (q.spec.Keep > 0 || q.spec.Reset != "" || q.spec.Kind == idmint.Snowflake)
+		errors.Is(err, idmint.ErrRetired) && len(q.retirements) > 0 ||
+		errors.Is(err, idmint.ErrNoWorker) && (q.tight || w.pinned) ||
+		errors.Is(err, idmint.ErrClock) && skewed && !q.timeless() && (q.spec.Keep > 0 || len(q.keeps) > 0 || q.spec.Reset != "" || q.spec.Kind == idmint.Snowflake)
+}
+
+// mustLeave reports whether err tells a process that its store was moved, or made a
+// member of a group, since it started.
+func (w *world) mustLeave(p *process, err error) bool {
+	return p.born < w.switchedAt && errors.Is(err, idmint.ErrUnsafeStore)
 }
 
 func (w *world) checkFailures(q *sequence) {
 	for _, c := range q.calls {
-		if c.limit > 0 && !w.has(pause) {
+		if c.limit > 0 && !c.paused {
 			if w.checked(deadlines, 1); c.end-c.start > c.limit+time.Millisecond {
 				w.violate(deadlines, "%s: %s had %v", q.name, c, c.limit)
 			}
@@ -172,13 +172,12 @@ func (w *world) checkFailures(q *sequence) {
 			continue
 		case c.orphan:
 			continue
-		case w.excused(q, c.err):
+		case w.excused(q, c.err), w.mustLeave(c.process, c.err):
 			w.tally["calls refused: "+fault.KindOf(c.err).Code()]++
 			continue
 		case w.setup == bare && fault.KindOf(c.err) != nil:
 			continue
-		case w.setup == striped && c.key != "" && len(c.process.stores) < len(w.seats) && errors.Is(c.err, idmint.ErrUnavailable):
-			// Its node may lack the founder.
+		case w.kind().explains != nil && w.kind().explains(w, c):
 		case !w.calm() && c.process.sawMove && errors.Is(c.err, idmint.ErrUnsafeStore):
 			// The mark of a move that failed arrived after the node had started.
 		case w.calm() || !errors.Is(c.err, idmint.ErrUnavailable):
@@ -232,6 +231,24 @@ func (w *world) checkTexts(q *sequence, served []*call) {
 				w.violate(uniqueness, "%s: %s went to %s and to %s", q.name, id, other, c)
 			}
 			seen[id] = c
+		}
+	}
+}
+
+// checkTicks lets one process alone use a snowflake's worker in each tick. Only luck
+// would keep the IDs of two apart.
+func (w *world) checkTicks(q *sequence, served []*call) {
+	users := map[idmint.ID]*call{}
+	for _, c := range served {
+		if q.inTick == 0 || c.key != "" { // the answer to a key may be another node's work
+			continue
+		}
+		for _, id := range c.numbers {
+			if other := users[id&^q.inTick]; other != nil && other.process != c.process {
+				w.violate(uniqueness, "%s: the tick and worker of %d were used by %s and by %s", q.name, id, other, c)
+				return
+			}
+			users[id&^q.inTick] = c
 		}
 	}
 }
@@ -309,8 +326,8 @@ func (w *world) checkUnique(q *sequence, pieces []piece) {
 
 func (w *world) checkGaps(q *sequence, pieces []piece) {
 	// The loser of a race for a key burns its IDs, and a move or a raise ends a window.
-	if !w.calm() || w.setup == striped || w.setup == fenced && len(w.commands) > 0 ||
-		q.spec.Order != idmint.Strict || q.keyed || len(q.updates)+len(q.lifts) > 0 {
+	if !w.calm() || w.kind().leavesGaps || w.setup == fenced && len(w.commands) > 0 ||
+		q.spec.Order != idmint.Strict || q.keyed || len(q.updates)+len(q.lifts)+len(q.skips) > 0 {
 		return
 	}
 	var count, highest int64
@@ -363,7 +380,7 @@ func checkEachNode[T cmp.Ordered](w *world, q *sequence, spans []span[T]) {
 }
 
 func (w *world) checkSorted(q *sequence, served []*call) {
-	if !q.sorted() {
+	if !q.sorted() || q.counted() && w.counters > 0 && w.setup != single { // as in checkOrder
 		return
 	}
 	var spans []span[string]
@@ -387,62 +404,25 @@ func (w *world) checkOrder(q *sequence, pieces []piece) {
 			strict = append(strict, s)
 		}
 	}
-	checkEachNode(w, q, all)
-	switch w.setup {
-	case single, fenced:
-		checkRise(w, strictOrder, q, strict)
-	case striped:
-		for _, seat := range w.seats {
-			checkRise(w, strictOrder, q, slices.DeleteFunc(slices.Clone(strict), func(s span[int64]) bool {
-				return !holds(seat, s.low) || !holds(seat, s.high)
-			}))
-		}
+	// A node that evicts a counter forgets how far it had come, and only one store's own
+	// counter then keeps its IDs rising.
+	if w.counters == 0 || w.setup == single {
+		checkEachNode(w, q, all)
 	}
-}
-
-func holds(seat stripe.Member, ordinal int64) bool {
-	return seat.Step > 0 && ordinal%seat.Step == seat.Offset%seat.Step
-}
-
-// checkLifts holds a raise on its own node and on new ones at once, and on the
-// others after their notice if they can reach the store.
-func (w *world) checkLifts(q *sequence, pieces []piece) {
-	if !q.timeless() || w.setup == bare {
-		return
+	sets := [][]span[int64]{strict}
+	if split := w.kind().inOrder; split != nil {
+		sets = split(w, strict)
 	}
-	for _, r := range q.lifts {
-		for _, p := range pieces {
-			told := p.process == r.process || p.process.born > r.end || w.calm() && p.start > r.end+notice
-			if r.err != nil || p.scope != r.scope || p.start <= r.end || !told {
-				continue
-			}
-			if w.checked(changesSeen, 1); p.values[0] <= r.above {
-				w.violate(changesSeen, "%s was raised above %d by %s at %v, but %s", q.name, r.above, r.process.name, r.end, p.call)
-			}
-		}
-	}
-}
-
-func (w *world) checkUpdates(q *sequence) {
-	for i, u := range q.updates {
-		until := never
-		if i+1 < len(q.updates) {
-			until = q.updates[i+1].start
-		}
-		for _, c := range q.calls {
-			if !w.calm() || u.err != nil || c.key != "" || c.start <= u.end+notice || c.end >= until {
-				continue
-			}
-			if w.checked(changesSeen, 1); c.order != u.order {
-				w.violate(changesSeen, "%s became %s at %v, but not for %s", q.name, u.order, u.end, c)
-			}
+	for _, set := range sets {
+		if w.setup != bare {
+			checkRise(w, strictOrder, q, set)
 		}
 	}
 }
 
 func (w *world) checkStatistics(q *sequence, served []*call) {
 	// An answer that is recorded counts, and may expire before its caller tries again.
-	unfetched := !w.keysHold() && slices.ContainsFunc(q.calls, func(c *call) bool { return c.key != "" && c.err != nil })
+	unfetched := (!w.keysHold() || len(q.retirements) > 0) && slices.ContainsFunc(q.calls, func(c *call) bool { return c.key != "" && c.err != nil })
 	if w.countsLost || unfetched {
 		return
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"sync"
 	"time"
 )
 
@@ -27,5 +28,29 @@ func (d dice) chance(p float64) bool { return d.Float64() < p }
 
 // upTo is never zero, and so fine that two actors all but never wake together.
 func (d dice) upTo(most time.Duration) time.Duration { return 1 + time.Duration(d.Int64N(int64(most))) }
+
+// entropy stands in for crypto/rand. What it gives depends on the time, and not on all
+// that was read before, so two goroutines cannot change each other's later luck.
+type entropy struct {
+	seed uint64
+
+	mu   sync.Mutex
+	at   int64
+	read map[int]uint64 // how many reads of each length there were at that instant
+}
+
+func (e *entropy) Read(b []byte) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if now := time.Now().UnixNano(); now != e.at {
+		e.at, e.read = now, map[int]uint64{}
+	}
+	e.read[len(b)]++
+	d := diceOf(e.seed<<32^uint64(len(b))<<16^e.read[len(b)], uint64(e.at))
+	for i := range b {
+		b[i] = byte(d.Uint32())
+	}
+	return len(b), nil
+}
 
 func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }

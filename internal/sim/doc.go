@@ -11,9 +11,18 @@
 //
 // With -v, -sim.trace prints a run's history.
 //
-// A seed fixes the time of every request and call to the nanosecond. What is left
-// to Go is the order of goroutines that wake at one instant, such as callers who
-// share a round trip. On one processor with the collector off that order is fixed
-// too, unless the system stalls the process just then, or the race detector
-// shuffles it.
+// A seed fixes the time of every request and call to the nanosecond. Go orders
+// goroutines that wake at one instant as it likes, so nothing may depend on that
+// order: each actor has its own dice, a request's fate and the product's random
+// bytes depend only on the time, and those who wake together are held up by
+// different amounts. One choice is out of reach: which of the callers who wait
+// together inside one sequence gets which IDs. A plan whose callers take turns has no
+// such choice, and gives one history on any machine. The others nearly always do.
+//
+// To add to the simulation, write a file whose init adds to one of these tables:
+//
+//	setupKinds     where the counters live, and which promises that changes
+//	troubleKinds   something that happens from time to time
+//	commands       something that happens once, at its place in a plan
+//	scenes         something that happens while a node is paused, at each store call in turn
 package sim

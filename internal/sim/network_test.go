@@ -24,14 +24,13 @@ type host struct {
 	dead bool
 	// writesLeft, if positive, counts down to a crash.
 	writesLeft int
-	sawMove    bool // it has read that a store was moved
-
-	sentAt time.Duration
-	sent   map[uint64]uint64 // how often each request was sent at that instant
+	sawMove    bool    // it has read that a store was moved
+	rereads    bool    // its stores are a draw.Rereader
+	ended      command // what it ran, once that has returned
 }
 
 func (w *world) newHost(name string, n *node) *host {
-	return &host{w: w, name: name, node: n, gone: make(chan struct{}), sent: map[uint64]uint64{}}
+	return &host{w: w, name: name, node: n, gone: make(chan struct{})}
 }
 
 func (h *host) crash() {
@@ -61,18 +60,14 @@ type fate struct {
 }
 
 // decide rolls dice that depend only on the seed, the request and the time, so
-// the order in which goroutines get here changes nothing.
+// the order in which goroutines get here changes nothing. Two that send the same
+// request at one instant share its fate, for the same reason.
 func (h *host) decide(r request) fate {
 	w := h.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now, id := w.now(), hash(h.name, r.to.name, r.op, r.key)
-	if now != h.sentAt {
-		h.sentAt = now
-		clear(h.sent)
-	}
-	h.sent[id]++
-	d := diceOf(w.seed^uint64(now)<<20, id+h.sent[id])
+	now := w.now()
+	d := diceOf(w.seed^uint64(now)<<20, hash(h.name, r.to.name, r.op, r.key))
 	f := fate{name: "delivered", out: d.upTo(latency), back: d.upTo(latency), wake: d.upTo(20 * time.Microsecond)}
 	failure := pick(d, f.out+f.back, f.out+f.back, d.upTo(300*time.Millisecond), d.upTo(300*time.Millisecond), forever)
 	switch {
@@ -110,10 +105,15 @@ func (h *host) decide(r request) fate {
 
 // send makes a round trip. apply runs under the world's mutex.
 func send[T any](ctx context.Context, h *host, r request, apply func() (T, error)) (none T, _ error) {
+	ctx = h.asFelt(ctx)
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
 	w, f := h.w, h.decide(r)
+	// A node that is paused here has checked its time limit, and sends however late it is.
+	if h.pass(point{r, false}, f.wake) {
+		ctx, f = h.asFelt(ctx), h.decide(r)
+	}
 	arrive := func() (value T, err error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -122,6 +122,9 @@ func send[T any](ctx context.Context, h *host, r request, apply func() (T, error
 		}
 		if value, err = apply(); f.resent {
 			value, err = apply()
+		}
+		if r.writes && h.ended == move {
+			w.tally[lateMoveWrite]++
 		}
 		if w.tracing {
 			w.trace("%s: %s %s on %s, %s: %s", h.name, r.op, r.key, r.to.name, f.name, spell(value, err))
@@ -138,7 +141,7 @@ func send[T any](ctx context.Context, h *host, r request, apply func() (T, error
 	if f.echo > 0 {
 		arriveIn(f.echo)
 	}
-	defer h.thaw(f.wake)
+	defer h.pass(point{r, true}, f.wake)
 	if f.breaks > 0 {
 		if !f.lost {
 			arriveIn(f.out)
@@ -172,18 +175,5 @@ func (h *host) wait(ctx context.Context, d, wake time.Duration) error {
 	case <-h.gone:
 		time.Sleep(wake)
 		return errBroken
-	}
-}
-
-// thaw returns once the host's node is not paused.
-func (h *host) thaw(wake time.Duration) {
-	if h.node == nil {
-		return
-	}
-	h.w.mu.Lock()
-	left := h.node.pausedUntil - h.w.now()
-	h.w.mu.Unlock()
-	if left > 0 {
-		time.Sleep(left + wake)
 	}
 }

@@ -9,20 +9,19 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/window"
 	"github.com/idmint/idmint/store"
-	"github.com/idmint/idmint/store/stripe"
 )
 
 // node is a machine, on which one process runs after another. The world's mutex
 // guards it.
 type node struct {
-	index                 int
-	process               *process // nil between two
-	lives                 int
-	pausedUntil, cutUntil time.Duration
-	knows                 []*server // if set, it is never told of other members
+	index    int
+	process  *process // nil between two
+	lives    int
+	cutUntil time.Duration
+	knows    []*server // if set, it is never told of other members
+
+	pauseState
 
 	ownClock  bool // or else it has the system's, which is never wrong
 	offset    time.Duration
@@ -40,7 +39,8 @@ type process struct {
 	stores  []*server
 	stop    context.CancelFunc
 	handles map[*sequence]*idmint.Sequence
-	busy    sync.WaitGroup // its callers, and any change that is made through it
+	inside  map[*sequence]bool // those that a caller is in, if they take turns
+	busy    sync.WaitGroup     // its callers, and any change that is made through it
 }
 
 // open starts a process on some stores.
@@ -48,6 +48,7 @@ func (w *world) open(n *node, on ...*server) (*process, error) {
 	w.mu.Lock()
 	n.lives++
 	p := &process{host: w.newHost(fmt.Sprintf("node%d.%d", n.index, n.lives), n), born: w.now(), stores: on, handles: map[*sequence]*idmint.Sequence{}}
+	p.inside, p.rereads = map[*sequence]bool{}, newDice(w.seed, p.name).chance(w.rereaders)
 	w.mu.Unlock()
 	ctx := context.Background()
 	st, err := p.connect(ctx, p.links(on...))
@@ -55,11 +56,14 @@ func (w *world) open(n *node, on ...*server) (*process, error) {
 		return nil, err
 	}
 	opts := []idmint.Option{idmint.WithNode(n.index)}
+	if w.pinned && n.index != visitorIndex {
+		opts = append(opts, idmint.WithWorker(n.index%2))
+	}
 	if n.ownClock {
 		opts = append(opts, idmint.WithClock(func() time.Time {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			return time.Now().Add(n.offset + time.Duration(n.drift*float64(w.now())))
+			return time.Now().Add(w.unfelt + n.offset + time.Duration(n.drift*float64(w.now())))
 		}))
 	}
 	if p.mint, err = idmint.Open(ctx, st, opts...); err != nil {
@@ -71,18 +75,20 @@ func (w *world) open(n *node, on ...*server) (*process, error) {
 }
 
 func (p *process) connect(ctx context.Context, stores []store.Store) (store.Store, error) {
-	switch {
-	case len(stores) > 1:
-		return stripe.Open(ctx, stores...)
-	case p.w.setup != fenced:
-		return stores[0], nil
+	if connect := p.w.kind().connect; connect != nil {
+		return connect(ctx, p, stores)
 	}
-	id, err := identity.Load(ctx, stores[0])
-	if err != nil {
-		return nil, err
+	return stores[0], nil
+}
+
+// storesOf returns the stores that a node would start on now.
+func (w *world) storesOf(n *node) []*server {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if n.knows != nil {
+		return n.knows
 	}
-	redis := windows{p.host, id.ID + ":"}
-	return window.New(stores[0], id.ID, redis, window.Probe(ctx, redis)), nil
+	return slices.Clone(w.stores)
 }
 
 func (p *process) close() {
@@ -101,13 +107,7 @@ func (p *process) close() {
 // live runs one process after another on a node, until ctx ends.
 func (w *world) live(ctx context.Context, n *node, d dice) {
 	for time.Sleep(d.upTo(20 * time.Millisecond)); ctx.Err() == nil; time.Sleep(d.upTo(300 * time.Millisecond)) {
-		w.mu.Lock()
-		on := slices.Clone(w.stores)
-		if n.knows != nil {
-			on = n.knows
-		}
-		w.mu.Unlock()
-		p, err := w.open(n, on...)
+		p, err := w.open(n, w.storesOf(n)...)
 		if err != nil {
 			continue
 		}
@@ -141,7 +141,7 @@ func (p *process) work(life context.Context, d dice) {
 		if rest > time.Second && d.chance(0.5) { // just before a second ends
 			wake = wake.Truncate(time.Second) + 2*time.Second - d.upTo(5*time.Millisecond)
 		}
-		if !sleep(life, wake-now) {
+		if !w.rest(life, wake-now) {
 			return
 		}
 		p.thaw(d.upTo(time.Millisecond))
@@ -149,9 +149,14 @@ func (p *process) work(life context.Context, d dice) {
 		if d.chance(0.4) {
 			q = pick(d, w.sequences...)
 		}
+		var taken bool
+		if w.locked(func() { taken, p.inside[q] = p.inside[q], w.takeTurns }); taken {
+			continue
+		}
 		if s := p.handle(q, true); s != nil {
 			p.ask(q, s, d)
 		}
+		w.locked(func() { p.inside[q] = false })
 	}
 }
 
@@ -174,7 +179,7 @@ func (p *process) handle(q *sequence, define bool) *idmint.Sequence {
 	defer w.mu.Unlock()
 	if err != nil {
 		w.trace("%s: no handle on %s: %v", p.name, q.name, err)
-		if define && !p.dead {
+		if define && !p.dead && !w.excused(q, err) && !w.mustLeave(p, err) {
 			w.tally["definitions failed"]++
 		}
 		return nil
@@ -206,7 +211,7 @@ func (p *process) call(q *sequence, s *idmint.Sequence, c *call) {
 		ctx, cancel = context.WithTimeout(ctx, c.limit)
 		defer cancel()
 	}
-	ctx = staggered{ctx, c.lag}
+	ctx = staggered{ctx, p.host, c.lag}
 	if c.scope != "" {
 		s = s.Scope(c.scope)
 	}
@@ -215,6 +220,7 @@ func (p *process) call(q *sequence, s *idmint.Sequence, c *call) {
 	}
 	w.mu.Lock()
 	c.start, c.era, c.order = w.now(), p.node.era, s.Spec().Order
+	pauses := p.node.pauses - p.node.holds
 	w.mu.Unlock()
 	switch numeric := q.spec.Kind.Numeric(); {
 	case numeric && c.count == 1:
@@ -229,7 +235,7 @@ func (p *process) call(q *sequence, s *idmint.Sequence, c *call) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c.end, c.orphan = w.now(), p.dead
+	c.end, c.orphan, c.paused = w.now(), p.dead, p.node.pauses > pauses
 	c.steady = q.timeless() || c.era == p.node.era
 	if q.timeless() {
 		c.era = 0
@@ -245,20 +251,26 @@ func (p *process) call(q *sequence, s *idmint.Sequence, c *call) {
 
 // staggered holds its caller up for a moment when the product consults it. Callers
 // that were served together would otherwise set timers for one instant, and Go
-// fires those in an order that no seed decides.
+// fires those in an order that no seed decides. A pause stops the caller there too.
 type staggered struct {
 	context.Context
-	lag time.Duration
+	host *host
+	lag  time.Duration
+}
+
+func (s staggered) hold() {
+	time.Sleep(s.lag)
+	s.host.thaw(s.lag)
 }
 
 func (s staggered) Deadline() (time.Time, bool) {
-	time.Sleep(s.lag)
+	s.hold()
 	return s.Context.Deadline()
 }
 
 func (s staggered) Err() error {
 	if s.Context.Err() == nil { // one that has ended may be asked under a lock
-		time.Sleep(s.lag)
+		s.hold()
 	}
 	return s.Context.Err()
 }

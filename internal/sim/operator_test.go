@@ -1,97 +1,115 @@
 package sim
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/store/stripe"
 )
 
 // maxAttempts is how often a command may fail before the network is mended for it.
 const maxAttempts = 6
 
-// operate carries out a command as the manual says, running it until it succeeds.
-func (w *world) operate(c command, last bool, d dice) {
-	ctx := context.Background()
-	all := slices.Clone(w.stores)
-	add := func(n int) {
-		for range n {
-			all = append(all, w.newServer())
-		}
+// command is something that happens once, at its place in a plan.
+type command string
+
+// commands says how each is carried out. Each is added by its own file.
+var commands = map[command]func(operation){move: moveStore}
+
+const move command = "move"
+
+// operation is one command being carried out.
+type operation struct {
+	dice
+	w    *world
+	name command
+	last bool // of the plan
+}
+
+func (w *world) operate(c command, last bool, d dice) { commands[c](operation{d, w, c, last}) }
+
+func (o operation) withNewStores(n int) []*server {
+	all := slices.Clone(o.w.stores)
+	for range n {
+		all = append(all, o.w.newServer())
 	}
-	formAll := func(h *host) error { return stripe.Form(ctx, h.links(all...), nil) }
-	switch c {
-	case move:
-		w.stopNodes()
-		add(1)
-		w.insist(c, last, all, d, func(h *host) error { return idmint.Move(ctx, link{h, all[0]}, link{h, all[1]}, nil) })
-		w.visit(all[:1], d)
+	return all
+}
+
+func sometimesMove(p *plan, d dice) {
+	if d.chance(0.4) {
+		p.commands, p.underNodes = []command{move}, p.rough && d.chance(0.75)
+	}
+}
+
+func moveStore(o operation) {
+	w, all := o.w, o.withNewStores(1)
+	o.switchStores(func() {
+		o.insist(all, func(h *host) error { return idmint.Move(local, h.link(all[0]), h.link(all[1]), nil) })
+		w.visit(all[:1], o.dice)
 		w.locked(func() { w.stores = all[1:] })
-		w.startNodes()
-	case form:
+	})
+}
+
+// switchStores runs a command after which every node must start again. Nodes that were
+// left running are restarted one by one, and the last may be paused until then.
+func (o operation) switchStores(run func()) {
+	w := o.w
+	if !w.underNodes {
 		w.stopNodes()
-		add(1 + d.IntN(2))
-		if w.used {
-			d.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		}
-		w.insist(c, last, all, d, formAll)
-		w.locked(func() { w.stores, w.machines[0].knows = all, all[:pick(d, 1, len(all))] })
+		run()
 		w.startNodes()
-	case split:
-		add(pick(d, 1, 1, 2))
-		w.insist(c, last, all, d, formAll)
-		// A node that has issued would lift a newcomer past any overlap with its parent.
-		w.visit(all[len(w.stores):], d)
+		return
+	}
+	w.locked(func() {
+		w.switchedAt, w.countsLost = never, true // counts still go to the old store
+		w.tally[string(o.name)+" under running nodes"]++
+		if w.setup == fenced {
+			w.disagree() // the old store's windows are still in use
+		}
+	})
+	sleeper := w.machines[len(w.machines)-1]
+	paused := w.scene == nil && o.chance(0.6)
+	if paused {
+		w.pauseSoon(local, sleeper, o.dice)
+	}
+	run()
+	w.locked(func() { w.switchedAt = w.now() })
+	if w.scene != nil {
+		return
+	}
+	for _, n := range w.machines {
+		if n == sleeper && paused {
+			w.resume(n)
+			time.Sleep(o.upTo(3 * time.Second))
+		}
 		w.locked(func() {
-			w.stores = all
-			told := w.machines[len(w.machines)-1]
-			if w.loneNewcomer {
-				told.knows = all[len(all)-1:]
-			}
-			if told.process != nil {
-				told.process.stop()
+			if n.process != nil {
+				n.process.stop()
 			}
 		})
-	case drop:
-		// Not the first, which is all that the untold node may know.
-		i := 1 + d.IntN(len(all)-1)
-		lost := all[i]
-		id, _ := identity.Peek(local, lost.data)
-		all = slices.Delete(all, i, i+1)
-		w.locked(func() {
-			w.stores, w.countsLost = all, true
-			w.answersLost = w.answersLost || slices.ContainsFunc(id.Stripe.Seats, func(s identity.Seat) bool { return s.ID == id.ID && s.Founded })
-			lost.downUntil = never
-		})
-		w.insist(c, last, all, d, func(h *host) error { return stripe.Drop(ctx, h.links(all...), id.ID) })
+		time.Sleep(o.upTo(3 * time.Second))
 	}
 }
 
 // insist runs a command until it succeeds. After each failure, nodes try the stores.
-func (w *world) insist(c command, last bool, on []*server, d dice, run func(*host) error) {
-	defer w.locked(func() { w.rush, w.steadyHand = false, false })
+func (o operation) insist(on []*server, run func(*host) error) {
+	w, c, d := o.w, o.name, o.dice
+	defer w.locked(func() { w.steadyHand = false })
 	for attempt := 0; ; attempt++ {
 		h := w.newHost(fmt.Sprint(c, attempt), nil)
 		switch {
-		case w.crashAfter > 0 && last && attempt == 0:
+		case w.crashAfter > 0 && o.last && attempt == 0:
 			h.writesLeft = w.crashAfter
 		case w.has(crash) && attempt < 3:
 			h.writesLeft = 1 + d.IntN(pick(d, 4, 20))
 		}
 		w.locked(func() { w.steadyHand = attempt >= maxAttempts })
-		if c == split && attempt < 2 {
-			// The rush is short, since it is most of a run's work.
-			w.locked(func() { w.rush = true })
-			time.Sleep(time.Second + d.upTo(latency))
-			time.AfterFunc(time.Second/2, func() { w.locked(func() { w.rush = false }) })
-		}
 		err := run(h)
 		stuck := err != nil && (attempt == maxAttempts || w.calm() && !h.dead)
 		w.locked(func() {
+			h.ended = c
 			w.trace("%s ended: %v", h.name, err)
 			if w.crashed = w.crashed || h.dead; h.dead {
 				w.tally[string(c)+" crashed"]++

@@ -2,59 +2,11 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/idmint/idmint"
-)
-
-// setup is where the counters live.
-type setup string
-
-const (
-	single  setup = "single"
-	fenced  setup = "fenced"
-	striped setup = "striped"
-	// bare keeps everything in a Redis that loses data, so nodes may repeat each other.
-	bare setup = "bare"
-)
-
-// trouble is something that happens from time to time in a run.
-type trouble string
-
-const (
-	restart   trouble = "restart"
-	reorder   trouble = "reorder"
-	raise     trouble = "raise"
-	crash     trouble = "crash"
-	pause     trouble = "pause"
-	cutOff    trouble = "cut-off"
-	outage    trouble = "outage"
-	smallStep trouble = "small-step"
-	largeStep trouble = "large-step"
-	haste     trouble = "haste" // callers give up
-
-	goBack       trouble = "go-back"
-	flush        trouble = "flush"
-	evict        trouble = "evict"
-	twoPrimaries trouble = "two-primaries"
-	redisOutage  trouble = "redis-outage"
-)
-
-var (
-	routine     = []trouble{restart, reorder, raise}
-	faults      = []trouble{crash, pause, cutOff, outage, smallStep, largeStep, haste}
-	redisLosses = []trouble{goBack, flush, evict, twoPrimaries}
-)
-
-// command is a change to the stores.
-type command string
-
-const (
-	move  command = "move"
-	form  command = "form"
-	split command = "split"
-	drop  command = "drop"
 )
 
 // plan is all that is decided before a run starts.
@@ -69,13 +21,31 @@ type plan struct {
 	troubles       []trouble
 	// loss and redisLoss are the shares of requests that meet a fault.
 	loss, redisLoss float64
-	// commands run in turn. A striped run is on a single store until its form.
+	rough           bool // whether the seed may add faults
+	// commands run in turn.
 	commands []command
 	used     bool // whether nodes run before the first command
+	// underNodes leaves the nodes running through a move or a form.
+	underNodes bool
 	// crashAfter, if set, is the write after which the last command first crashes.
 	crashAfter int
 	// loneNewcomer gives a node nothing but the newest member after each split.
 	loneNewcomer bool
+	// rereaders is the share of processes whose stores are a draw.Rereader.
+	rereaders float64
+	// counters, if set, is how many counters a node keeps in memory.
+	counters int
+	// pinned gives the nodes the snowflake workers 0 and 1 in turn, so some share one.
+	pinned bool
+	// ownClocks keeps every node off the system's clock, and trueClocks starts all right.
+	ownClocks, trueClocks bool
+	// takeTurns lets one caller at a time into each sequence on a node. Callers who share
+	// a reservation wake at one instant, and only Go decides which gets what.
+	takeTurns bool
+	// scene, if set, is played in place of the callers and commands. Its node is paused
+	// after pauseAfter points.
+	scene      *scene
+	pauseAfter int
 }
 
 // starts are shortly before a new year, and before an hour that Berlin repeats.
@@ -85,14 +55,12 @@ var starts = []time.Time{
 }
 
 func newPlan(seed uint64) plan {
-	return planFor(seed, pick(newDice(seed, "setup"), single, single, single, fenced, fenced, fenced, striped, striped, striped, bare))
-}
-
-func planFor(seed uint64, s setup) plan {
 	d := newDice(seed, "plan")
+	s := pickSetup(newDice(seed, "setup"))
 	p := plan{
 		seed: seed, setup: s, start: pick(d, starts...), length: 90 * time.Second,
-		nodes: 2 + d.IntN(3), callers: 2 + d.IntN(3), keyed: d.IntN(3), used: true,
+		nodes: 2 + d.IntN(3), callers: 2 + d.IntN(3), keyed: d.IntN(3), used: true, rough: d.chance(0.8),
+		rereaders: pick(d, 0, 0.5, 1), counters: pick(d, 0, 0, 0, 2, 4), pinned: d.chance(0.3), takeTurns: d.chance(0.4),
 	}
 	count := 2 + d.IntN(3)
 	for _, i := range d.Perm(len(catalog)) {
@@ -108,46 +76,33 @@ func planFor(seed uint64, s setup) plan {
 		p.models = append(p.models, m)
 	}
 	d.Shuffle(count, func(i, j int) { p.models[i], p.models[j] = p.models[j], p.models[i] })
-	// Each run has only some troubles, since each voids some promise.
-	some := func(share float64, of ...trouble) {
-		for _, t := range of {
-			if d.chance(share) {
-				p.troubles = append(p.troubles, t)
-			}
+	if adapt := p.kind().plan; adapt != nil {
+		adapt(&p, d)
+	}
+	// Each trouble has its own dice, so that a new one changes no seed's others.
+	for _, t := range slices.Sorted(maps.Keys(troubleKinds)) {
+		if newDice(seed, "plan", string(t)).chance(troubleKinds[t].share(&p)) {
+			p.troubles = append(p.troubles, t)
 		}
 	}
-	some(0.5, routine...)
-	rough := s == bare || d.chance(0.8)
-	if rough {
-		some(0.4, faults...)
+	if p.rough {
 		p.loss = pick(d, 0, 0.01, 0.03, 0.08)
 	}
-	if rough && (s == fenced || s == bare) {
-		some(0.5, redisLosses...)
-	}
-	if rough && s == fenced {
-		some(0.25, redisOutage)
-		p.redisLoss = pick(d, 0, 0, 0.02, 0.08)
-	}
-	switch {
-	case s == striped:
-		p.used = d.chance(0.5)
-		p.commands = append([]command{form}, slices.Repeat([]command{split}, d.IntN(4))...)
-		if rough && d.chance(0.3) {
-			p.commands = slices.Insert(p.commands, 1+d.IntN(len(p.commands)), drop)
-		}
-	case s != bare && d.chance(0.25):
-		p.commands = []command{move}
+	if p.rough && d.chance(0.3) {
+		c := pick(d, longPause, freeze, freeze)
+		p.commands, p.ownClocks = append(p.commands, c), c == freeze
 	}
 	return p
 }
+
+func (p *plan) runs(c command) bool { return slices.Contains(p.commands, c) }
 
 func (p *plan) has(t trouble) bool { return slices.Contains(p.troubles, t) }
 
 // calm reports whether nothing fails in the run.
 func (p *plan) calm() bool {
-	return p.loss == 0 && p.redisLoss == 0 && !slices.Contains(p.commands, drop) &&
-		!slices.ContainsFunc(p.troubles, func(t trouble) bool { return !slices.Contains(routine, t) })
+	return p.loss == 0 && p.redisLoss == 0 && !p.underNodes && !p.runs(drop) && !p.runs(longPause) && !p.runs(freeze) &&
+		!slices.ContainsFunc(p.troubles, func(t trouble) bool { return !troubleKinds[t].routine })
 }
 
 func (p *plan) String() string {
@@ -155,6 +110,11 @@ func (p *plan) String() string {
 	for _, m := range p.models {
 		names = append(names, m.name+"/"+string(m.spec.Order))
 	}
-	return fmt.Sprintf("%s, %d nodes of %d callers, sequences %v, troubles %v, commands %v, faults in %g of requests and %g of those to Redis",
-		p.setup, p.nodes, p.callers, names, p.troubles, p.commands, p.loss, p.redisLoss)
+	text := fmt.Sprintf("%s, %d nodes of %d callers (taking turns: %t), sequences %v, troubles %q, commands %q (under running nodes: %t), "+
+		"faults in %g of requests and %g of those to Redis, %g of stores reread, a limit of %d counters, workers pinned: %t",
+		p.setup, p.nodes, p.callers, p.takeTurns, names, p.troubles, p.commands, p.underNodes, p.loss, p.redisLoss, p.rereaders, p.counters, p.pinned)
+	if p.scene != nil {
+		text += fmt.Sprintf(", paused after %d points", p.pauseAfter)
+	}
+	return text
 }

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"cmp"
+	"crypto/rand"
 	"flag"
 	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
 	"os"
@@ -16,6 +19,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/capacity"
 )
 
 var (
@@ -27,18 +31,20 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// Goroutines that wake together then run in a fixed order. play collects between runs.
+	// A run is faster so, and callers who wake together mostly keep their order.
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(-1)
+	debug.SetGCPercent(400)
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	os.Exit(m.Run())
 }
 
 // play runs a plan and checks it.
 func play(t *testing.T, p plan, trace bool) *world {
-	runtime.GC()
 	w := newWorld(p, trace || *tracing)
-	cryptotest.SetGlobalRandom(t, p.seed)
+	cryptotest.SetGlobalRandom(t, p.seed) // for libraries that hold on to the system's source
+	rand.Reader = &entropy{seed: p.seed}  // until the clean-up of that
+	defer func(usual int) { capacity.Counters = usual }(capacity.Counters)
+	capacity.Counters = cmp.Or(p.counters, capacity.Counters)
 	defer func() {
 		if cause := recover(); cause != nil { // such as the bubble's, for a goroutine that never ends
 			t.Fatalf("%v\nseed %d: %s", cause, p.seed, replay(t, p))
@@ -46,7 +52,7 @@ func play(t *testing.T, p plan, trace bool) *world {
 	}()
 	synctest.Test(t, func(*testing.T) { w.run() })
 	w.check()
-	slices.Sort(w.history)
+	slices.Sort(w.history) // by time
 	if *tracing {
 		t.Logf("seed %d: %s\n%s", p.seed, &p, strings.Join(w.history, "\n"))
 	}
@@ -57,14 +63,17 @@ func replay(t *testing.T, p plan) string {
 	return fmt.Sprintf("go test ./internal/sim -run '^%s$' -sim.seed %d -v -sim.trace", strings.ReplaceAll(t.Name(), "/", "$/^"), p.seed)
 }
 
-// judge fails the test for each promise that a run broke.
-func judge(t *testing.T, w *world) {
+// judge fails the test for each promise that a run broke, and reports whether it kept all.
+func judge(t *testing.T, w *world) (kept bool) {
 	t.Helper()
+	kept = true
 	for _, v := range w.violations {
 		if v.promise != uniqueness || w.setup != bare {
+			kept = false
 			t.Errorf("seed %d broke %q: %s\nplan: %s\nreplay: %s", w.seed, v.promise, v.text, &w.plan, replay(t, w.plan))
 		}
 	}
+	return kept
 }
 
 // quick is how many runs a test makes by default. The race detector is far slower.
@@ -75,13 +84,21 @@ func quick(runs int) int {
 	return runs
 }
 
-const quickRuns = 120
+const (
+	quickRuns = 120
+	// maxBroken is how many failing seeds are reported.
+	maxBroken = 20
+)
 
-// These seeds, beyond the quick run, were chosen for a late write of a move or a
-// draw from a group whose define was interrupted.
-func TestRareSeeds(t *testing.T) {
-	for _, seed := range []uint64{357, 941, 1391, 2426, 6298} {
-		judge(t, play(t, newPlan(seed), false))
+// seedsToRun yields so many seeds, unless a flag asks for others.
+func seedsToRun(count int) iter.Seq[uint64] {
+	from, count := *first, cmp.Or(*seeds, count)
+	if *onlySeed != 0 {
+		from, count = *onlySeed, 1
+	}
+	return func(yield func(uint64) bool) {
+		for seed := from; seed < from+uint64(count) && yield(seed); seed++ {
+		}
 	}
 }
 
@@ -98,11 +115,13 @@ func TestSimulation(t *testing.T) {
 	if *seeds > 0 {
 		wantRuns = *seeds
 	}
-	total, began, runs := map[string]int64{}, time.Now(), 0
+	total, began, runs, broken := map[string]int64{}, time.Now(), 0, 0
 	for ; runs < wantRuns || total[idsChecked] < wantIDs; runs++ {
 		w := play(t, newPlan(*first+uint64(runs)), false)
-		if judge(t, w); t.Failed() {
-			return
+		if !judge(t, w) {
+			if broken++; broken == maxBroken {
+				return
+			}
 		}
 		for what, n := range w.tally {
 			total[what] += n
@@ -122,7 +141,17 @@ func TestSimulation(t *testing.T) {
 	if runs < quickRuns {
 		return
 	}
-	covered := []string{string(drop), "counters swept", "draws from a window", "calls refused: exhausted", "calls refused: clock", "calls refused: no_worker"}
+	covered := []string{
+		string(drop), string(longPause), string(freeze), countersSwept, "draws from a window", "time limits missed in a pause",
+		"move under running nodes", "form under running nodes",
+		"calls refused: exhausted", "calls refused: clock", "calls refused: no_worker", "calls refused: retired", "calls refused: unsafe_store",
+	}
+	for _, op := range []string{"reserve", "get", "swap"} {
+		covered = append(covered, "pauses before a "+op, "pauses after a "+op)
+	}
+	for _, change := range []trouble{reorder, newKeep, raise, skip, retire} {
+		covered = append(covered, string(change)+" done")
+	}
 	for _, p := range []promise{uniqueness, strictOrder, noGaps, rising, sameAnswer, statistics, changesSeen, deadlines} {
 		covered = append(covered, "checks of "+string(p))
 	}
@@ -139,7 +168,9 @@ func TestSimulation(t *testing.T) {
 func models(order idmint.Order, names ...string) (some []model) {
 	for _, m := range catalog {
 		if slices.Contains(names, m.name) {
-			m.spec.Order = order
+			if m.counted() {
+				m.spec.Order = order
+			}
 			some = append(some, m)
 		}
 	}
@@ -210,13 +241,9 @@ func TestCrashAfterEveryStep(t *testing.T) {
 // Reservations are held up across a split, and a node then uses up the newcomer's
 // stripe from its start, so that any number kept from the old stripe comes twice.
 func TestSplitOvertakesReservations(t *testing.T) {
-	from, runs := *first, quick(8)
-	if *onlySeed != 0 {
-		from, runs = *onlySeed, 1
-	}
-	for i := range uint64(runs) {
+	for seed := range seedsToRun(quick(8)) {
 		p := plan{
-			seed: from + i, setup: striped, start: starts[0], length: 20 * time.Second, nodes: 4, callers: 4, loss: 0.001,
+			seed: seed, setup: striped, start: starts[0], length: 20 * time.Second, nodes: 4, callers: 4, loss: 0.001,
 			models: models(idmint.Strict, "counter", "stepped", "serial"), commands: []command{form, split}, loneNewcomer: true,
 		}
 		for i := range p.models {
@@ -227,27 +254,25 @@ func TestSplitOvertakesReservations(t *testing.T) {
 }
 
 func TestOneSeedGivesOneHistory(t *testing.T) {
-	if race {
-		t.Skip("the race detector shuffles goroutines")
-	}
-	stalls := 0
-	for i := range uint64(max(quick(8), *seeds)) {
-		p := newPlan(*first + i)
-		a, b := play(t, p, true).history, play(t, p, true).history
-		if slices.Equal(a, b) && len(a) > 0 {
+	for seed := range seedsToRun(max(quick(12), 3)) {
+		p := newPlan(seed)
+		p.takeTurns = true
+		a := play(t, p, true).history
+		// With a second thread, goroutines that are awake together take another order.
+		runtime.GOMAXPROCS(2)
+		b := play(t, p, true).history
+		runtime.GOMAXPROCS(1)
+		if len(a) == 0 {
+			t.Fatalf("seed %d has no history", seed)
+		}
+		if slices.Equal(a, b) {
 			continue
 		}
-		// The system may have stalled one run while two goroutines were awake.
-		c, report := play(t, p, true).history, t.Errorf
-		if len(c) > 0 && (slices.Equal(c, a) || slices.Equal(c, b)) {
-			stalls, report = stalls+1, t.Logf
+		same := 0
+		for same < min(len(a), len(b)) && a[same] == b[same] {
+			same++
 		}
-		for len(a) > 1 && len(b) > 1 && a[0] == b[0] {
-			a, b = a[1:], b[1:]
-		}
-		report("seed %d gave histories that part at\n%s\n%s", p.seed, a[0], b[0])
-	}
-	if t.Logf("%d runs were disturbed", stalls); stalls > 1 {
-		t.Error("that is more than stalls account for")
+		around := func(lines []string) string { return strings.Join(lines[max(same-5, 0):min(same+3, len(lines))], "\n") }
+		t.Errorf("seed %d gave two histories:\n%s\n\nand\n\n%s\nplan: %s", seed, around(a), around(b), &p)
 	}
 }

@@ -3,10 +3,12 @@ package sim
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
 
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
@@ -14,6 +16,11 @@ import (
 
 // pageSize is small, so that things happen in the middle of a list.
 const pageSize = 8
+
+const (
+	countersSwept = "counters swept"
+	rereads       = "reservations with their reads in one round trip"
+)
 
 // server is the far end of a request. The world's mutex guards it.
 type server struct {
@@ -34,9 +41,16 @@ type link struct {
 	to   *server
 }
 
+func (h *host) link(to *server) store.Store {
+	if h.rereads {
+		return rereadingLink{link{h, to}}
+	}
+	return link{h, to}
+}
+
 func (h *host) links(to ...*server) (stores []store.Store) {
 	for _, s := range to {
-		stores = append(stores, link{h, s})
+		stores = append(stores, h.link(s))
 	}
 	return stores
 }
@@ -53,8 +67,56 @@ var local = context.Background()
 
 func (l link) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
 	return send(ctx, l.host, request{to: l.to, op: "reserve", key: r.Key, writes: true}, func() (store.Grant, error) {
-		return l.data().Reserve(local, r)
+		return l.reserve(r)
 	})
+}
+
+// reserve and get are the server's side of their calls.
+func (l link) reserve(r store.Request) (store.Grant, error) {
+	if w := l.host.w; w.setup == striped && r.N > 0 {
+		name, _, _ := keys.SplitCounter(r.Key)
+		if _, err := l.data().Get(local, keys.Definition(name)); err != nil {
+			w.tally[halfDefinedDraw]++
+		}
+	}
+	return l.data().Reserve(local, r)
+}
+
+func (l link) get(key string) ([]byte, error) {
+	value, err := l.data().Get(local, key)
+	l.host.sawMove = l.host.sawMove || key == keys.Identity && bytes.Contains(value, []byte(`"moved_to"`))
+	return value, err
+}
+
+// rereadingLink reserves and reads in one round trip.
+type rereadingLink struct{ link }
+
+var _ draw.Rereader = rereadingLink{}
+
+// reread is the reply to that.
+type reread struct {
+	grant   store.Grant
+	records [][]byte
+}
+
+func (r reread) String() string { return fmt.Sprintf("%+v, then %.300s", r.grant, r.records) }
+
+func (l rereadingLink) ReserveThenGet(ctx context.Context, r store.Request, recordKeys ...string) (store.Grant, [][]byte, error) {
+	reply, err := send(ctx, l.host, request{to: l.to, op: "reserve", key: r.Key, writes: true}, func() (reread, error) {
+		l.host.w.tally[rereads]++
+		grant, err := l.reserve(r)
+		if err != nil {
+			return reread{}, err
+		}
+		records := make([][]byte, len(recordKeys))
+		for i, key := range recordKeys {
+			if records[i], err = l.get(key); err != nil && !errors.Is(err, store.ErrNotFound) {
+				return reread{}, err
+			}
+		}
+		return reread{grant, records}, nil
+	})
+	return reply.grant, reply.records, err
 }
 
 func (l link) Value(ctx context.Context, key string) (int64, error) {
@@ -62,16 +124,12 @@ func (l link) Value(ctx context.Context, key string) (int64, error) {
 }
 
 func (l link) Get(ctx context.Context, key string) ([]byte, error) {
-	return send(ctx, l.host, request{to: l.to, op: "get", key: key}, func() ([]byte, error) {
-		value, err := l.data().Get(local, key)
-		l.host.sawMove = l.host.sawMove || key == keys.Identity && bytes.Contains(value, []byte(`"moved_to"`))
-		return value, err
-	})
+	return send(ctx, l.host, request{to: l.to, op: "get", key: key}, func() ([]byte, error) { return l.get(key) })
 }
 
 func (l link) Drop(ctx context.Context, key string) error {
 	return l.write(ctx, "drop", key, func() error {
-		l.host.w.tally["counters swept"]++
+		l.host.w.tally[countersSwept]++
 		return l.data().Drop(local, key)
 	})
 }
@@ -140,9 +198,6 @@ func spell[T any](value T, err error) string {
 	}
 	switch v := any(value).(type) {
 	case []byte:
-		// Nodes that write their tallies at one instant, as at midnight, draw their
-		// tokens in any order. A token steers nothing.
-		v, _, _ = bytes.Cut(v, []byte(`"writes"`))
 		return fmt.Sprintf("%.300s", v)
 	case []store.Record:
 		return fmt.Sprint(len(v), " records")

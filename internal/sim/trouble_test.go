@@ -2,107 +2,115 @@ package sim
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/store/memstore"
 )
 
-// gap is the longest time between two troubles of a kind.
-func (t trouble) gap() time.Duration {
-	switch t {
-	case reorder, outage, redisOutage:
-		return time.Minute
-	case flush, evict, goBack, restart, crash, smallStep:
-		return 15 * time.Second
-	}
-	return 30 * time.Second
+// trouble is something that happens from time to time in a run.
+type trouble string
+
+// troubleKind describes a trouble. Each is added to troubleKinds by its own file.
+type troubleKind struct {
+	// gap is the longest time between two of them.
+	gap time.Duration
+	// share is the chance that a plan has it. None has all, since each voids some promise.
+	share func(*plan) float64
+	// routine says that it is part of normal running, and must make no call fail.
+	routine bool
+	// cause makes it happen once, under the world's mutex.
+	cause func(incident)
 }
 
-// cause makes one trouble happen. ctx ends when the run's troubles do.
-func (w *world) cause(ctx context.Context, t trouble, d dice) {
-	n := pick(d, w.machines...)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	meanwhile := func(f func()) {
-		w.mu.Unlock()
-		defer w.mu.Lock()
-		f()
+const (
+	restart   trouble = "restart"
+	crash     trouble = "crash"
+	cutOff    trouble = "cut-off"
+	outage    trouble = "outage"
+	smallStep trouble = "small-step"
+	largeStep trouble = "large-step"
+	haste     trouble = "haste" // callers give up
+)
+
+var troubleKinds = map[trouble]troubleKind{
+	restart: {gap: 15 * time.Second, share: always(0.5), routine: true, cause: func(i incident) {
+		if p := i.node.process; p != nil {
+			p.stop()
+		}
+	}},
+	crash: {gap: 15 * time.Second, share: ifRough(0.4), cause: func(i incident) {
+		if p := i.node.process; p != nil {
+			p.stop()
+			p.crash()
+		}
+	}},
+	cutOff: {gap: 30 * time.Second, share: ifRough(0.4), cause: func(i incident) {
+		i.node.cutUntil = i.w.now() + i.upTo(15*time.Second)
+	}},
+	outage: {gap: time.Minute, share: ifRough(0.4), cause: func(i incident) {
+		s := pick(i.dice, i.w.stores...)
+		s.downUntil = max(s.downUntil, i.w.now()+i.upTo(8*time.Second))
+	}},
+	smallStep: {gap: 15 * time.Second, share: ifRough(0.4), cause: func(i incident) {
+		i.w.step(i.node, i.upTo(pick(i.dice, 10*time.Millisecond, clock.MaxAbsorbed*9/10))*pick[time.Duration](i.dice, -1, -1, 1))
+	}},
+	largeStep: {gap: 30 * time.Second, share: ifRough(0.4), cause: func(i incident) {
+		by := pick(i.dice, 20*time.Second, time.Minute, time.Minute, 8*time.Hour, 400*24*time.Hour)
+		by = (clock.MaxAbsorbed + i.upTo(by)) * pick[time.Duration](i.dice, -1, -1, 1)
+		i.w.step(i.node, by)
+		i.wait(10 * time.Second)
+		i.w.step(i.node, -by)
+	}},
+	haste: {gap: time.Minute, share: ifRough(0.4), cause: func(incident) {}}, // the callers see to it
+}
+
+func always(share float64) func(*plan) float64 { return func(*plan) float64 { return share } }
+
+// ifRough gives a trouble to plans with faults: on the given set-ups, or else on all.
+func ifRough(share float64, on ...setup) func(*plan) float64 {
+	return func(p *plan) float64 {
+		if !p.rough || len(on) > 0 && !slices.Contains(on, p.setup) {
+			return 0
+		}
+		return share
 	}
-	wait := func(most time.Duration) { meanwhile(func() { sleep(ctx, d.upTo(most)) }) }
-	w.trace("trouble: %s (node%d)", t, n.index)
-	w.tally[string(t)]++
-	switch p, now := n.process, w.now(); t {
-	case restart, crash:
-		if p != nil {
-			if p.stop(); t == crash {
-				p.crash()
-			}
-		}
-	case pause:
-		n.pausedUntil = max(n.pausedUntil, now+d.upTo(12*time.Second))
-	case cutOff:
-		n.cutUntil = now + d.upTo(15*time.Second)
-	case outage:
-		s := pick(d, w.stores...)
-		s.downUntil = max(s.downUntil, now+d.upTo(8*time.Second))
-	case redisOutage:
-		w.redis.downUntil = now + d.upTo(8*time.Second)
-	case smallStep:
-		w.step(n, d.upTo(pick(d, 10*time.Millisecond, clock.MaxAbsorbed*9/10))*pick[time.Duration](d, -1, -1, 1))
-	case largeStep:
-		by := pick(d, 20*time.Second, time.Minute, time.Minute, 8*time.Hour, 400*24*time.Hour)
-		by = (clock.MaxAbsorbed + d.upTo(by)) * pick[time.Duration](d, -1, -1, 1)
-		w.step(n, by)
-		wait(10 * time.Second)
-		w.step(n, -by)
-	case goBack:
-		snapshot := w.copyOf(w.primary)
-		wait(5 * time.Second)
-		w.primary = snapshot
-	case flush:
-		clear(w.primary.slots)
-		w.primary.data = memstore.New()
-	case evict:
-		for _, key := range slices.Sorted(maps.Keys(w.primary.slots)) {
-			if d.chance(0.5) {
-				delete(w.primary.slots, key)
-			}
-		}
-		for c := range w.primary.data.Counters(local, "", "") {
-			if d.chance(0.5) {
-				_ = w.primary.data.Drop(local, c.Key)
-			}
-		}
-	case twoPrimaries:
-		replica := w.copyOf(w.primary)
-		wait(time.Second)
-		w.disagree()
-		w.primary, w.deposed = replica, w.primary
-		if wait(10 * time.Second); d.chance(0.3) {
-			w.primary = w.deposed
-		}
-		w.deposed = nil
-	case reorder, raise:
-		if q := pick(d, w.sequences...); p != nil && p.handles[q] != nil && q.counted() {
-			s := p.handles[q]
-			p.busy.Add(1)
-			defer p.busy.Done()
-			if t == reorder {
-				u := &update{start: now, end: never, order: pick(d, idmint.Strict, idmint.Trend)}
-				q.updates = append(q.updates, u)
-				meanwhile(func() { _, u.err = p.mint.Update(local, q.name, idmint.Spec{Order: u.order}) })
-				u.end = w.now()
-			} else if !q.spec.Hide && q.last == 0 {
-				r := &lift{process: p, scope: pick(d, q.scopes()...), above: d.Int64N(300_000)}
-				q.lifts = append(q.lifts, r)
-				meanwhile(func() { r.err = s.Scope(r.scope).Raise(local, r.above) })
-				r.end = w.now()
-			}
-		}
+}
+
+// incident is one case of a trouble.
+type incident struct {
+	dice
+	w    *world
+	ctx  context.Context // ends when the run's troubles do
+	node *node           // a random one
+}
+
+// trouble causes t from time to time, until ctx ends.
+func (w *world) trouble(ctx context.Context, t trouble) {
+	kind, d := troubleKinds[t], newDice(w.seed, string(t))
+	for w.rest(ctx, d.upTo(kind.gap)) {
+		i := incident{d, w, ctx, pick(d, w.machines...)}
+		w.locked(func() {
+			w.trace("trouble: %s (node%d)", t, i.node.index)
+			w.tally[string(t)]++
+			kind.cause(i)
+		})
+	}
+}
+
+// meanwhile runs f without the mutex.
+func (i incident) meanwhile(f func()) {
+	i.w.mu.Unlock()
+	defer i.w.mu.Lock()
+	f()
+}
+
+// wait releases the mutex for a random time.
+func (i incident) wait(most time.Duration) { i.meanwhile(func() { i.sleep(i.upTo(most)) }) }
+
+func (i incident) sleep(d time.Duration) {
+	if !sleep(i.ctx, d) {
+		time.Sleep(i.upTo(time.Millisecond)) // all troubles were ended at one instant
 	}
 }
 

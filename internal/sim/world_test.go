@@ -31,11 +31,15 @@ type world struct {
 	healed           bool // no request meets a fault any more
 	steadyHand       bool // nor does any request of a command
 	crashed          bool // the crash of the plan's crashAfter has happened
+	pausedInScene    bool // so has the pause of its pauseAfter
 	seats            []stripe.Member
+	idleUntil        time.Duration
+	unfelt           time.Duration // has passed on the wall clocks alone
 
 	// These limit the promises.
 	onePrimaryUntil time.Duration
 	slowest, latest time.Duration // the extremes of the clocks' offsets
+	switchedAt      time.Duration // a process from before then may be on a store that it must leave
 	countsLost      bool
 	answersLost     bool
 
@@ -65,16 +69,18 @@ func (w *world) locked(f func()) {
 func newWorld(p plan, tracing bool) *world {
 	w := &world{plan: p, tracing: tracing, onePrimaryUntil: never, tally: map[string]int64{}, stopNodes: func() {}}
 	w.redis, w.primary = &server{name: "redis", loss: p.redisLoss}, w.newPrimary()
-	if w.stores = []*server{w.newServer()}; p.setup == bare {
-		w.stores[0].data = nil
+	w.stores = []*server{w.newServer()}
+	if prepare := p.kind().prepare; prepare != nil {
+		prepare(w)
 	}
 	for i, m := range p.models {
 		w.sequences = append(w.sequences, &sequence{model: m, keyed: i < p.keyed})
 	}
 	d := newDice(p.seed, "clocks")
 	for i := range p.nodes {
-		n := &node{index: i, ownClock: d.chance(0.7)}
-		if n.ownClock && !p.calm() {
+		n := &node{index: i, ownClock: d.chance(0.7) || p.ownClocks}
+		n.missesPauses = d.chance(0.4)
+		if n.ownClock && !p.calm() && !p.trueClocks {
 			n.offset, n.drift = d.upTo(time.Second)-time.Second/2, (d.Float64()-0.5)/100
 		}
 		w.machines = append(w.machines, n)
@@ -85,14 +91,24 @@ func newWorld(p plan, tracing bool) *world {
 // run plays the plan, inside a bubble.
 func (w *world) run() {
 	time.Sleep(time.Until(w.start))
+	if w.scene != nil {
+		w.playScene()
+	} else {
+		w.playCommands()
+	}
+	w.heal()
+	w.stopNodes()
+	time.Sleep(3 * forever) // for the last late requests
+	w.audit()
+	time.Sleep(3 * forever) // a goroutine that is left after this fails the bubble
+}
+
+// playCommands runs the commands in turn, amid the callers and the troubles.
+func (w *world) playCommands() {
 	ctx, stop := context.WithCancel(context.Background())
 	var troubles sync.WaitGroup
 	for _, t := range w.troubles {
-		troubles.Go(func() {
-			for d := newDice(w.seed, string(t)); sleep(ctx, d.upTo(t.gap())); {
-				w.cause(ctx, t, d)
-			}
-		})
+		troubles.Go(func() { w.trouble(ctx, t) })
 	}
 	d := newDice(w.seed, "operator")
 	phase := w.length / time.Duration(len(w.commands)+1)
@@ -106,11 +122,6 @@ func (w *world) run() {
 	}
 	stop()
 	troubles.Wait()
-	w.heal()
-	w.stopNodes()
-	time.Sleep(3 * forever) // for the last late requests
-	w.audit()
-	time.Sleep(3 * forever) // a goroutine that is left after this fails the bubble
 }
 
 func (w *world) startNodes() {
@@ -142,11 +153,13 @@ func (w *world) heal() {
 	}
 }
 
+const visitorIndex = 99
+
 // visitor returns a machine with a true clock, for a process that runs once.
 func (w *world) visitor() *node {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return &node{index: 99, lives: w.unique()}
+	return &node{index: visitorIndex, lives: w.unique(), ownClock: w.ownClocks}
 }
 
 // audit has a new node read the statistics, and show that every sequence still works.
@@ -172,7 +185,10 @@ func (w *world) audit() {
 }
 
 func (p *process) audit(ctx context.Context, q *sequence) (err error) {
-	if q.decoder, err = p.mint.Define(ctx, q.name, q.spec); err != nil {
+	if q.decoder, err = p.mint.Define(ctx, q.name, q.spec); p.w.excused(q, err) { // it was retired
+		q.decoder, err = p.mint.Sequence(ctx, q.name)
+	}
+	if err != nil {
 		return err
 	}
 	// IDs that are recorded for a key count as issued, so each failed key is tried again.

@@ -1,0 +1,227 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint"
+)
+
+// scene is something that happens while one node is paused. It needs too many things
+// to coincide for a random run to get there, so it is scripted, and played once for
+// each point before and after each store call of that node.
+type scene struct {
+	// setups are taken in turn by the seeds.
+	setups []setup
+	// models are the sequences that a seed picks one of.
+	models []string
+	// before, if set, runs before any node starts.
+	before func(*stage)
+	// during runs while the first node is paused. It calls passTime once.
+	during func(*stage)
+	// shows is what every run must have tallied, or else it proved nothing.
+	shows string
+}
+
+// A scene may be added by any file.
+var scenes = map[string]scene{
+	"dropped-period": {setups: []setup{single, fenced, striped}, models: []string{"serial-daily", "stamp"}, before: formIfStriped, during: dropToday, shows: countersSwept},
+	"move":           {setups: []setup{single, fenced}, models: []string{"counter", "serial-daily", "hidden"}, during: running(move), shows: string(move)},
+	"move-snowflake": {setups: []setup{single, fenced}, models: []string{"two-workers", "four-workers"}, during: running(move), shows: string(move)},
+	"form":           {setups: []setup{striped}, models: []string{"counter", "serial-daily"}, during: running(form), shows: string(form)},
+	"split":          {setups: []setup{striped}, models: []string{"counter", "serial-daily"}, before: formIfStriped, during: running(split), shows: string(split)},
+}
+
+func TestPauseAtEveryStoreCall(t *testing.T) {
+	for _, name := range slices.Sorted(maps.Keys(scenes)) {
+		t.Run(name, func(t *testing.T) {
+			// Each set-up is played with stores that reread, and with ones that do not.
+			for seed := range seedsToRun(quick(2 * len(scenes[name].setups))) {
+				points := playAtEveryPoint(t, scenePlan(name, seed), scenes[name].shows)
+				if t.Logf("seed %d: %d points", seed, points); points == 0 && !t.Failed() {
+					t.Errorf("seed %d never paused its node", seed)
+				}
+			}
+		})
+	}
+}
+
+// playAtEveryPoint returns how many points passed.
+func playAtEveryPoint(t *testing.T, p plan, shows string) int {
+	for ; ; p.pauseAfter++ {
+		w := play(t, p, false)
+		if !judge(t, w) || !w.pausedInScene {
+			return p.pauseAfter
+		}
+		if w.tally[shows] == 0 {
+			t.Fatalf("seed %d had no case of %q\nplan: %s\nreplay: %s", p.seed, shows, &p, replay(t, p))
+		}
+	}
+}
+
+func scenePlan(name string, seed uint64) plan {
+	s, d := scenes[name], newDice(seed, name)
+	turn := int(seed - 1)
+	p := plan{
+		seed: seed, setup: s.setups[turn%len(s.setups)], start: starts[1], nodes: 5, scene: &s,
+		used: true, underNodes: true, ownClocks: true, trueClocks: true, takeTurns: true, pinned: true,
+		rereaders: float64(turn / len(s.setups) % 2),
+		models:    models(pick(d, idmint.Strict, idmint.Strict, idmint.Trend), pick(d, s.models...)),
+	}
+	p.models[0].batch = 12
+	return p
+}
+
+// stage is a world in which a scene is played. Of its machines, the first is paused, the
+// second has shared the sequence with it, and the last starts afterwards.
+type stage struct {
+	dice
+	w      *world
+	q      *sequence
+	rival  *process
+	paused []*node
+}
+
+func (w *world) playScene() {
+	s := &stage{dice: newDice(w.seed, "scene"), w: w, q: w.sequences[0]}
+	if w.scene.before != nil {
+		w.scene.before(s)
+	}
+	s.rival = s.start(1)
+	s.take(s.rival, 2)
+
+	var first *process
+	await := w.pauseAt(w.machines[0], w.pauseAfter, anyPoint)
+	script, endScript := context.WithCancel(local)
+	var working sync.WaitGroup
+	working.Go(func() {
+		defer endScript()
+		first = s.start(0)
+		// The rests bring on the reads of the definition, and the writes of counts.
+		for _, rest := range []time.Duration{0, 0, 4 * time.Second, 0, 9 * time.Second, 0} {
+			if sleep(script, rest+time.Millisecond) {
+				s.take(first, 2)
+			}
+		}
+	})
+	w.pausedInScene = await(script)
+	endScript()
+	if w.pausedInScene {
+		s.dice, s.paused = newDice(w.seed, "scene", fmt.Sprint(w.pauseAfter)), w.machines[:1:1]
+		time.Sleep(s.upTo(latency))
+		s.take(s.rival, 100)
+		w.scene.during(s)
+	}
+
+	last := s.start(w.nodes - 1)
+	for _, n := range s.paused {
+		w.resume(n)
+	}
+	working.Wait()
+	for range 4 {
+		working.Go(func() { s.take(first, 12) })
+		time.Sleep(s.upTo(latency))
+		s.take(last, 24)
+		working.Wait()
+	}
+	s.stop(first, s.rival, last)
+}
+
+// start returns nil if the node is refused.
+func (s *stage) start(machine int) *process {
+	p, err := s.w.open(s.w.machines[machine], s.w.storesOf(s.w.machines[machine])...)
+	if err != nil {
+		return nil
+	}
+	p.handle(s.q, true)
+	return p
+}
+
+func (s *stage) stop(processes ...*process) {
+	for _, p := range processes {
+		if p != nil {
+			p.close()
+		}
+	}
+}
+
+func (s *stage) take(p *process, count int) {
+	if p == nil {
+		return
+	}
+	lag := diceOf(hash(p.name), uint64(s.w.now())).upTo(10 * time.Microsecond)
+	p.thaw(lag)
+	if handle := p.handle(s.q, true); handle != nil {
+		p.call(s.q, handle, &call{process: p, count: count, lag: lag})
+	}
+}
+
+// passTime makes the pause longer by anything from a moment to weeks. The monotonic
+// clock misses the longest.
+func (s *stage) passTime() time.Duration {
+	length := s.upTo(pick(s.dice, 10*time.Millisecond, 3*time.Second, 3*time.Second, 2*time.Minute, 1000*time.Hour))
+	if length > 2*time.Minute {
+		s.w.advanceWallClocks(length)
+	} else {
+		s.w.idle(length)
+	}
+	return length
+}
+
+func formIfStriped(s *stage) {
+	if s.w.setup == striped {
+		s.w.operate(form, false, s.dice)
+	}
+}
+
+func running(c command) func(*stage) {
+	return func(s *stage) {
+		s.w.operate(c, false, s.dice)
+		s.passTime()
+	}
+}
+
+// dropToday gives the sequence a keep, and has a node on a later date drop the day that
+// the paused node is in. Another node's first reservation of that day then arrives. It
+// makes the counter anew, and moves it past all that the paused node has seen.
+func dropToday(s *stage) {
+	w, slowNode, aheadNode := s.w, s.w.machines[2], s.w.machines[3]
+	slow := s.start(2)
+	await := w.pauseAt(slowNode, 0, func(p point) bool { return p.op == "reserve" })
+	answered, answer := context.WithCancel(local)
+	go func() {
+		defer answer()
+		s.take(slow, 50)
+	}()
+	held := await(answered) // a fence may answer without the store
+
+	length := s.passTime()
+	ahead := s.start(3)
+	w.locked(func() {
+		w.step(w.machines[0], -length)
+		s.q.keeps = append(s.q.keeps, &change{})
+	})
+	if err := ahead.update(s.q, idmint.Spec{Keep: time.Hour}); err != nil {
+		w.locked(func() { w.violate(progress, "the keep cannot be set: %v", err) })
+	}
+	// The nodes may be given notice of a new keep before anything is dropped.
+	for _, wait := range []time.Duration{0, 70 * time.Second} {
+		var swept bool
+		if w.locked(func() { swept = w.tally[countersSwept] > 0 }); !swept {
+			time.Sleep(wait)
+			w.locked(func() { w.step(aheadNode, 72*time.Hour) })
+			s.take(ahead, 1)
+			time.Sleep(time.Second)
+		}
+	}
+	if held {
+		w.resume(slowNode)
+	}
+	<-answered.Done()
+	s.stop(slow, ahead)
+}
