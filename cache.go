@@ -5,17 +5,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/idmint/idmint/internal/capacity"
 	"github.com/idmint/idmint/internal/period"
 )
 
-const (
-	// maxSeries is how many counters a node keeps in memory. One that is put out
-	// loses its block, as a gap, and starts again from the store.
-	maxSeries = 50_000
-	// lingering is how long a series outlives its period, for calls under way and
-	// for small steps of the clock.
-	lingering = time.Minute
-)
+// lingering is how long a series outlives its period, for calls under way and
+// for small steps of the clock.
+const lingering = time.Minute
 
 type seriesKey struct {
 	q             *sequence
@@ -73,7 +69,7 @@ func (c *seriesCache) get(q *sequence, periodKey, scope string) (*series, error)
 }
 
 func (c *seriesCache) makeRoom() {
-	for looks := 2 * len(c.queue); len(c.queue) >= maxSeries && looks > 0; looks-- {
+	for looks := 2 * len(c.queue); len(c.queue) >= capacity.Counters && looks > 0; looks-- {
 		se := c.queue[0]
 		c.queue[0], c.queue = nil, c.queue[1:]
 		if se.used.Swap(false) || !c.putOut(se) {

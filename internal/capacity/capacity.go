@@ -2,5 +2,6 @@
 // test to reach quickly. A test may lower one while no node is open.
 package capacity
 
-// Counters is how many counters a node keeps in memory.
+// Counters is how many counters a node keeps in memory. One that is evicted loses its
+// block, as a gap, and starts again from the store.
 var Counters = 50_000

@@ -45,20 +45,34 @@ func init() {
 		}
 	})
 	add(raise, 30*time.Second, 0.5, func(i incident, q *sequence, p *process) {
-		if c, s := (&change{scope: pick(i.dice, q.scopes()...), n: i.Int64N(300_000)}), p.handles[q]; q.counted() && !q.spec.Hide && q.last == 0 {
-			i.attempt(raise, p, &q.lifts, c, func() error { return s.Scope(c.scope).Raise(local, c.n) })
+		if c := (&change{scope: pick(i.dice, q.scopes()...), n: i.Int64N(300_000)}); q.counted() && !q.spec.Hide && q.last == 0 {
+			i.raise(p, q, c)
 		}
 	})
 	add(skip, 30*time.Second, 0.3, func(i incident, q *sequence, p *process) {
-		if c, s := (&change{n: 1 + i.Int64N(50_000)}), p.handles[q]; q.counted() && q.last == 0 {
-			i.attempt(skip, p, &q.skips, c, func() error { return s.Skip(local, c.n) })
+		if q.counted() && q.last == 0 {
+			i.skip(p, q, 1+i.Int64N(50_000))
 		}
 	})
 	add(retire, 40*time.Second, 0.25, func(i incident, q *sequence, p *process) {
 		if q == i.w.sequences[1] { // the others keep the run busy
-			i.attempt(retire, p, &q.retirements, &change{}, func() error { return p.mint.Retire(local, q.name) })
+			i.retire(p, q)
 		}
 	})
+}
+
+func (i incident) raise(p *process, q *sequence, c *change) {
+	s := p.handles[q].Scope(c.scope)
+	i.attempt(raise, p, &q.lifts, c, func() error { return s.Raise(local, c.n) })
+}
+
+func (i incident) skip(p *process, q *sequence, n int64) {
+	s := p.handles[q]
+	i.attempt(skip, p, &q.skips, &change{n: n}, func() error { return s.Skip(local, n) })
+}
+
+func (i incident) retire(p *process, q *sequence) {
+	i.attempt(retire, p, &q.retirements, &change{}, func() error { return p.mint.Retire(local, q.name) })
 }
 
 func (p *process) update(q *sequence, spec idmint.Spec) error {

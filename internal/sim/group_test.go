@@ -35,7 +35,7 @@ func planGroup(p *plan, d dice) {
 	p.used = d.chance(0.6)
 	p.underNodes = p.used && p.rough && d.chance(0.7)
 	p.commands = append([]command{form}, slices.Repeat([]command{split}, d.IntN(4))...)
-	if p.rough && d.chance(0.3) {
+	if p.rough && d.chance(0.45) {
 		p.commands = slices.Insert(p.commands, 1+d.IntN(len(p.commands)), drop)
 	}
 }

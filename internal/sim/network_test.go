@@ -24,13 +24,14 @@ type host struct {
 	dead bool
 	// writesLeft, if positive, counts down to a crash.
 	writesLeft int
-	sawMove    bool    // it has read that a store was moved
-	rereads    bool    // its stores are a draw.Rereader
-	ended      command // what it ran, once that has returned
+	sawMove    bool            // it has read that a store was moved
+	rereads    bool            // its stores are a draw.Rereader
+	drawn      map[string]bool // the counters that it has had a grant from
+	ended      command         // what it ran, once that has returned
 }
 
 func (w *world) newHost(name string, n *node) *host {
-	return &host{w: w, name: name, node: n, gone: make(chan struct{})}
+	return &host{w: w, name: name, node: n, gone: make(chan struct{}), drawn: map[string]bool{}}
 }
 
 func (h *host) crash() {

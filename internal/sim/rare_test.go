@@ -11,6 +11,7 @@ import (
 const (
 	lateMoveWrite   = "writes of a move that arrived after it had ended"
 	halfDefinedDraw = "draws from a member that lacks the definition"
+	eviction        = "counters that a node evicted and used again"
 	dayLongPause    = "pauses of over a day"
 )
 
@@ -25,6 +26,7 @@ func TestRareSeeds(t *testing.T) {
 	}{
 		{"late-move-write", lateMoveWrite, 3, plan{setup: single, commands: []command{move}, used: true, loss: 0.08, keyed: 1}},
 		{"half-defined-draw", halfDefinedDraw, 3, plan{setup: striped, commands: []command{form}, loss: 0.15, troubles: []trouble{crash}}},
+		{"eviction", eviction, 2, plan{setup: single, used: true, counters: 2, troubles: []trouble{reorder, raise}}},
 		{"day-long-pause", dayLongPause, 1, plan{setup: single, commands: []command{longPause}, used: true, keyed: 1}},
 	} {
 		t.Run(rare.name, func(t *testing.T) {

@@ -22,10 +22,43 @@ type scene struct {
 	models []string
 	// before, if set, runs before any node starts.
 	before func(*stage)
+	// work, if set, is what the first node does in place of taking IDs. It is cut short
+	// after the step in which the node is paused.
+	work []step
 	// during runs while the first node is paused. It calls passTime once.
 	during func(*stage)
 	// shows is what every run must have tallied, or else it proved nothing.
 	shows string
+}
+
+// step is something that a node does after a rest.
+type step struct {
+	rest time.Duration
+	do   func(*stage, *process)
+}
+
+func takeTwo(s *stage, p *process) { s.take(p, 2) }
+
+// The rests bring on the reads of the definition, and the writes of counts.
+var takingIDs = []step{{0, takeTwo}, {0, takeTwo}, {4 * time.Second, takeTwo}, {9 * time.Second, takeTwo}}
+
+// Each of these writes must reach the new store, or else fail.
+var writingRecords = []step{
+	{0, takeTwo},
+	{0, (*stage).takeOnce},
+	{0, changing(func(i incident, p *process, q *sequence) { i.raise(p, q, &change{n: 100_000}) })},
+	{0, changing(func(i incident, p *process, q *sequence) { i.skip(p, q, 100_000) })},
+	{0, changing(incident.retire)},
+}
+
+func changing(change func(incident, *process, *sequence)) func(*stage, *process) {
+	return func(s *stage, p *process) {
+		s.w.locked(func() {
+			if p != nil && p.handles[s.q] != nil {
+				change(incident{w: s.w}, p, s.q)
+			}
+		})
+	}
 }
 
 // A scene may be added by any file.
@@ -33,6 +66,8 @@ var scenes = map[string]scene{
 	"dropped-period": {setups: []setup{single, fenced, striped}, models: []string{"serial-daily", "stamp"}, before: formIfStriped, during: dropToday, shows: countersSwept},
 	"move":           {setups: []setup{single, fenced}, models: []string{"counter", "serial-daily", "hidden"}, during: running(move), shows: string(move)},
 	"move-snowflake": {setups: []setup{single, fenced}, models: []string{"two-workers", "four-workers"}, during: running(move), shows: string(move)},
+	"move-records":   {setups: []setup{single}, models: []string{"counter"}, work: writingRecords, during: running(move), shows: string(move)},
+	"form-records":   {setups: []setup{striped}, models: []string{"counter"}, work: writingRecords, during: running(form), shows: string(form)},
 	"form":           {setups: []setup{striped}, models: []string{"counter", "serial-daily"}, during: running(form), shows: string(form)},
 	"split":          {setups: []setup{striped}, models: []string{"counter", "serial-daily"}, before: formIfStriped, during: running(split), shows: string(split)},
 }
@@ -102,10 +137,13 @@ func (w *world) playScene() {
 	working.Go(func() {
 		defer endScript()
 		first = s.start(0)
-		// The rests bring on the reads of the definition, and the writes of counts.
-		for _, rest := range []time.Duration{0, 0, 4 * time.Second, 0, 9 * time.Second, 0} {
-			if sleep(script, rest+time.Millisecond) {
-				s.take(first, 2)
+		steps := w.scene.work
+		if steps == nil {
+			steps = takingIDs
+		}
+		for _, step := range steps {
+			if sleep(script, step.rest+time.Millisecond) {
+				step.do(s, first)
 			}
 		}
 	})
@@ -123,12 +161,13 @@ func (w *world) playScene() {
 		w.resume(n)
 	}
 	working.Wait()
-	for range 4 {
+	for range 3 {
 		working.Go(func() { s.take(first, 12) })
 		time.Sleep(s.upTo(latency))
 		s.take(last, 24)
 		working.Wait()
 	}
+	s.takeOnce(last)
 	s.stop(first, s.rival, last)
 }
 
@@ -150,14 +189,18 @@ func (s *stage) stop(processes ...*process) {
 	}
 }
 
-func (s *stage) take(p *process, count int) {
+func (s *stage) take(p *process, count int) { s.ask(p, count, "") }
+
+func (s *stage) takeOnce(p *process) { s.ask(p, 2, "key") }
+
+func (s *stage) ask(p *process, count int, key string) {
 	if p == nil {
 		return
 	}
 	lag := diceOf(hash(p.name), uint64(s.w.now())).upTo(10 * time.Microsecond)
 	p.thaw(lag)
 	if handle := p.handle(s.q, true); handle != nil {
-		p.call(s.q, handle, &call{process: p, count: count, lag: lag})
+		p.call(s.q, handle, &call{process: p, count: count, key: key, lag: lag})
 	}
 }
 

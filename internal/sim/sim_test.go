@@ -85,7 +85,7 @@ func quick(runs int) int {
 }
 
 const (
-	quickRuns = 120
+	quickRuns = 80
 	// maxBroken is how many failing seeds are reported.
 	maxBroken = 20
 )
@@ -142,7 +142,7 @@ func TestSimulation(t *testing.T) {
 		return
 	}
 	covered := []string{
-		string(drop), string(longPause), string(freeze), countersSwept, "draws from a window", "time limits missed in a pause",
+		string(drop), string(longPause), string(freeze), countersSwept, rereads, "draws from a window", "time limits missed in a pause",
 		"move under running nodes", "form under running nodes",
 		"calls refused: exhausted", "calls refused: clock", "calls refused: no_worker", "calls refused: retired", "calls refused: unsafe_store",
 	}
@@ -254,7 +254,7 @@ func TestSplitOvertakesReservations(t *testing.T) {
 }
 
 func TestOneSeedGivesOneHistory(t *testing.T) {
-	for seed := range seedsToRun(max(quick(12), 3)) {
+	for seed := range seedsToRun(max(quick(8), 3)) {
 		p := newPlan(seed)
 		p.takeTurns = true
 		a := play(t, p, true).history

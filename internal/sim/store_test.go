@@ -79,6 +79,13 @@ func (l link) reserve(r store.Request) (store.Grant, error) {
 			w.tally[halfDefinedDraw]++
 		}
 	}
+	// If nothing fails, only a node that has forgotten a counter asks twice with no floor.
+	if h := l.host; r.N > 0 {
+		if h.drawn[r.Key] && r.Floor == 0 && h.w.setup == single && h.w.calm() {
+			h.w.tally[eviction]++
+		}
+		h.drawn[r.Key] = true
+	}
 	return l.data().Reserve(local, r)
 }
 
