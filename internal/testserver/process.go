@@ -56,14 +56,28 @@ type Process struct {
 // Run starts what command returns and waits until ready succeeds.
 func Run(tb testing.TB, command func() *exec.Cmd, ready func(context.Context) error) *Process {
 	tb.Helper()
+	p := launch(tb, command, ready)
+	p.await()
+	return p
+}
+
+// launch is Run without the wait, for servers that are ready only together.
+func launch(tb testing.TB, command func() *exec.Cmd, ready func(context.Context) error) *Process {
+	tb.Helper()
 	p := &Process{tb: tb, command: command, ready: ready, log: filepath.Join(tb.TempDir(), "log")}
 	tb.Cleanup(p.Kill)
-	p.Start()
+	p.launch()
 	return p
 }
 
 // Start starts a server that was killed, on the same address and data.
 func (p *Process) Start() {
+	p.tb.Helper()
+	p.launch()
+	p.await()
+}
+
+func (p *Process) launch() {
 	p.tb.Helper()
 	log, err := os.Create(p.log)
 	if err != nil {
@@ -81,6 +95,11 @@ func (p *Process) Start() {
 		_ = cmd.Wait()
 		close(exited)
 	}()
+}
+
+func (p *Process) await() {
+	p.tb.Helper()
+	var err error
 	for deadline := time.Now().Add(startLimit); time.Now().Before(deadline) && p.running(); time.Sleep(20 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		err = p.ready(ctx)
@@ -90,7 +109,7 @@ func (p *Process) Start() {
 		}
 	}
 	output, _ := os.ReadFile(p.log)
-	p.tb.Fatalf("%s did not start: %v\n%s", cmd, err, output)
+	p.tb.Fatalf("%s did not start: %v\n%s", p.cmd, err, output)
 }
 
 func (p *Process) running() bool {

@@ -11,13 +11,16 @@ import (
 	"testing"
 )
 
-// Proxy stands between a server and its clients, and can lose a reply.
+// Proxy stands between a server and its clients, and can lose or hold up replies.
 type Proxy struct {
 	// URL is the server's, with the proxy's address.
 	URL string
+	// Address is the host and port in URL.
+	Address string
 
 	marker atomic.Pointer[[]byte]
 	cuts   atomic.Int64
+	held   sync.RWMutex
 }
 
 // NewProxy starts a proxy for the one server in a URL.
@@ -30,7 +33,7 @@ func NewProxy(tb testing.TB, serverURL string) *Proxy {
 	must(tb, err)
 	target := u.Host
 	u.Host = address
-	p := &Proxy{URL: u.String()}
+	p := &Proxy{URL: u.String(), Address: address}
 
 	life, end := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -55,6 +58,13 @@ func NewProxy(tb testing.TB, serverURL string) *Proxy {
 // when the server answers, so that the client never learns the outcome.
 func (p *Proxy) Cut(marker string) { p.marker.Store(new([]byte(marker))) }
 
+// Hold keeps back all that the server sends until release is called, which
+// must happen before the test ends.
+func (p *Proxy) Hold() (release func()) {
+	p.held.Lock()
+	return sync.OnceFunc(p.held.Unlock)
+}
+
 // Cuts returns how many replies have been lost.
 func (p *Proxy) Cuts() int64 { return p.cuts.Load() }
 
@@ -77,7 +87,11 @@ func (p *Proxy) relay(life context.Context, client net.Conn, target string) {
 			return true
 		})
 	}()
-	pump(client, server, func([]byte) bool { return !doomed.Load() })
+	pump(client, server, func([]byte) bool {
+		p.held.RLock()
+		defer p.held.RUnlock()
+		return !doomed.Load()
+	})
 	if doomed.Load() {
 		p.cuts.Add(1)
 	}

@@ -101,8 +101,8 @@ func (g *RedisGroup) Fresh(tb testing.TB) string {
 	return g.URL
 }
 
-// awaitRedis polls until step succeeds.
-func awaitRedis(tb testing.TB, what string, step func() error) {
+// poll waits until step succeeds.
+func poll(tb testing.TB, what string, step func() error) {
 	tb.Helper()
 	deadline := time.Now().Add(startLimit)
 	for err := step(); err != nil; err = step() {

@@ -42,13 +42,13 @@ func RedisCluster(tb testing.TB, replicas int) *RedisGroup {
 	for i, n := range g.Nodes[clusterPrimaries:] {
 		id, err := g.Nodes[i%clusterPrimaries].Client.ClusterMyID(ctx).Result()
 		must(err)
-		awaitRedis(tb, "a replica to meet its primary", func() error { return n.Client.ClusterReplicate(ctx, id).Err() })
+		poll(tb, "a replica to meet its primary", func() error { return n.Client.ClusterReplicate(ctx, id).Err() })
 	}
 	for _, n := range g.Nodes[clusterPrimaries:] {
-		awaitRedis(tb, "a replica", n.synced)
+		poll(tb, "a replica", n.synced)
 	}
 	for _, n := range g.Nodes {
-		awaitRedis(tb, "the cluster to agree", func() error {
+		poll(tb, "the cluster to agree", func() error {
 			state, nodes := n.Client.ClusterInfo(ctx).Val(), n.Client.ClusterNodes(ctx).Val()
 			if !strings.Contains(state, "cluster_state:ok") || strings.Count(nodes, "slave") != clusterPrimaries*replicas {
 				return errors.New(state + nodes)
@@ -58,4 +58,19 @@ func RedisCluster(tb testing.TB, replicas int) *RedisGroup {
 	}
 	g.URL = "redis+cluster://" + strings.Join(addresses, ",")
 	return g
+}
+
+// LoneClusterNode starts a Cluster of one node, with any further arguments.
+func LoneClusterNode(tb testing.TB, extraArgs ...string) *RedisNode {
+	tb.Helper()
+	_, bus := Address(tb)
+	n := redisNode(tb, append([]string{"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1"}, extraArgs...)...)
+	must(tb, n.Client.ClusterAddSlotsRange(context.Background(), 0, clusterSlots-1).Err())
+	poll(tb, "the cluster", func() error {
+		if state := n.Client.ClusterInfo(context.Background()).Val(); !strings.Contains(state, "cluster_state:ok") {
+			return errors.New(state)
+		}
+		return nil
+	})
+	return n
 }
