@@ -1,6 +1,7 @@
 -- The steps of window.Redis. KEYS[1] is the slot, and ARGV[1] names the step.
--- Ordinals stay text, because Lua's numbers are doubles.
-local key, step = KEYS[1], ARGV[1]
+-- Ordinals stay text, because Lua's numbers are doubles. KEYS[1] is written out
+-- in each call, because some proxies refuse a script that passes it in a variable.
+local step = ARGV[1]
 local SERVED, CLAIMED, BUSY = 0, 1, 2
 
 -- minus is exact up to 2^53, and has the right sign beyond.
@@ -22,15 +23,15 @@ if not info:find('role:master', 1, true) then return redis.error_reply('READONLY
 local primary = info:sub(at + 14, at + 53)
 
 local owner, birth, generation, claim, position, last =
-	unpack(redis.call('HMGET', key, 'primary', 'birth', 'generation', 'claim', 'position', 'end'))
+	unpack(redis.call('HMGET', KEYS[1], 'primary', 'birth', 'generation', 'claim', 'position', 'end'))
 
 if step == 'release' then
-	return claim == ARGV[2] and redis.call('HDEL', key, 'claim') or 0
+	return claim == ARGV[2] and redis.call('HDEL', KEYS[1], 'claim') or 0
 elseif step == 'spend' then
 	-- Tries what a take needs, so that a full or forbidding server fails here too.
-	redis.call('HINCRBY', key, 'probe', microseconds())
-	redis.call('HDEL', key, 'probe')
-	if last and minus(last, ARGV[2]) < 0 then redis.call('HSET', key, 'position', last) end
+	redis.call('HINCRBY', KEYS[1], 'probe', microseconds())
+	redis.call('HDEL', KEYS[1], 'probe')
+	if last and minus(last, ARGV[2]) < 0 then redis.call('HSET', KEYS[1], 'position', last) end
 	return 0
 end
 
@@ -42,15 +43,15 @@ end
 local n, least, floor, limit = tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5], ARGV[6]
 if not live then
 	birth, generation, claim, position, last = primary .. ':' .. microseconds(), ARGV[2], false, false, false
-	redis.call('DEL', key)
-	redis.call('HSET', key, 'primary', primary, 'birth', birth, 'generation', generation)
-	redis.call('EXPIRE', key, 60) -- until it has a window
+	redis.call('DEL', KEYS[1])
+	redis.call('HSET', KEYS[1], 'primary', primary, 'birth', birth, 'generation', generation)
+	redis.call('EXPIRE', KEYS[1], 60) -- until it has a window
 elseif step == 'install' and birth == ARGV[7] and (not last or minus(last, ARGV[8]) <= 0) then
 	if last ~= ARGV[8] then position = ARGV[8] end
 	last, claim = ARGV[9], false
-	redis.call('HSET', key, 'position', position, 'end', last)
-	redis.call('HDEL', key, 'claim')
-	if ARGV[10] == '0' then redis.call('PERSIST', key) else redis.call('EXPIRE', key, ARGV[10]) end
+	redis.call('HSET', KEYS[1], 'position', position, 'end', last)
+	redis.call('HDEL', KEYS[1], 'claim')
+	if ARGV[10] == '0' then redis.call('PERSIST', KEYS[1]) else redis.call('EXPIRE', KEYS[1], ARGV[10]) end
 end
 
 if last then
@@ -58,13 +59,13 @@ if last then
 	n = math.min(n, minus(limit, from))
 	if n < 1 or n < least then return {SERVED, birth, generation, from, 0} end
 	if n <= minus(last, from) then
-		if from ~= position then redis.call('HSET', key, 'position', from) end
-		redis.call('HINCRBY', key, 'position', string.format('%.0f', n))
+		if from ~= position then redis.call('HSET', KEYS[1], 'position', from) end
+		redis.call('HINCRBY', KEYS[1], 'position', string.format('%.0f', n))
 		return {SERVED, birth, generation, from, n}
 	end
 end
 
 local now = microseconds()
 if claim and math.abs(now - claim) < CLAIM_LIFE then return {BUSY, birth, generation, '0', 0} end
-redis.call('HSET', key, 'claim', now)
+redis.call('HSET', KEYS[1], 'claim', now)
 return {CLAIMED, birth, generation, last or '-1', now}
