@@ -16,8 +16,10 @@ import (
 const maxDouble = 1<<53 - 1
 
 // reserveSource adds n to a counter that lies from floor to top, and returns the old
-// value. That is nearly every call, and it takes three arguments: n, floor and
-// top. In any other case it changes nothing and returns nil, unless it has the
+// value as text, followed by rest. That is nearly every call, and it takes three
+// arguments: n, floor and top.
+//
+// In any other case it changes nothing and returns nil, unless it has the
 // rest: a counter up to floor becomes lifted, one up to whole gains n, and one
 // up to part becomes limit. There the numbers stay text, as Lua's are doubles.
 const reserveSource = `
@@ -25,14 +27,14 @@ local was = redis.call('GET', KEYS[1])
 local value = tonumber(was)
 if value and value >= ARGV[2]+0 and value <= ARGV[3]+0 then
 	redis.call('INCRBY', KEYS[1], ARGV[1])
-	return value
+	return was .. rest
 end
 if not ARGV[4] then return false end
 
 local n, floor, _, lifted, whole, part, limit, create = unpack(ARGV)
 if was then
 	redis.call('INCRBY', KEYS[1], 0) -- fails unless it is an integer
-	if value < 0 then return was end
+	if value < 0 then return was .. rest end
 elseif create == '1' then
 	was = '0'
 else
@@ -46,18 +48,18 @@ elseif upto(whole) then
 elseif upto(part) then
 	redis.call('SET', KEYS[1], limit)
 end
-return was`
+return was .. rest`
 
-var reserve = redisconn.NewScript(reserveSource)
+var reserve = redisconn.NewScript("local rest = ''" + reserveSource)
 
 func (s *redisStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
 	key := counterKey(r.Key)
-	reply, err := s.runReserve(ctx, reserve, r, key, nil)
-	return s.grant(r, key, reply, err)
+	was, err := s.runReserve(ctx, reserve, r, key, nil)
+	return s.grant(r, key, was, err)
 }
 
 // runReserve runs a script that takes the arguments of reserveSource.
-func (s *redisStore) runReserve(ctx context.Context, script redisconn.Script, r store.Request, key string, records []string) (any, error) {
+func (s *redisStore) runReserve(ctx context.Context, script redisconn.Script, r store.Request, key string, records []string) (string, error) {
 	// Up to whole a counter can grant all of N, and up to part enough of it.
 	whole, part := r.Limit-r.N, r.Limit-max(r.Min, 1)
 	if r.N < r.Min {
@@ -70,20 +72,21 @@ func (s *redisStore) runReserve(ctx context.Context, script redisconn.Script, r 
 	if errors.Is(err, redis.Nil) {
 		reply, err = s.conn.RunWith(ctx, script, key, records, r.N, r.Floor, top, r.Apply(0).To, max(whole, 0), max(part, 0), r.Limit, r.Create)
 	}
-	return reply, err
+	if errors.Is(err, redis.Nil) {
+		return "", store.ErrNotFound
+	}
+	text, ok := reply.(string)
+	if err == nil && !ok {
+		err = s.malformed()
+	}
+	return text, err
 }
 
 // grant turns the outcome of reserveSource into that of Reserve.
-func (s *redisStore) grant(r store.Request, key string, reply any, err error) (store.Grant, error) {
-	if errors.Is(err, redis.Nil) {
-		return store.Grant{}, store.ErrNotFound
-	}
-	was, ok := reply.(int64)
-	if !ok || was < 0 || err != nil {
-		text, _ := reply.(string)
-		if was, err = s.number(key, text, err); err != nil {
-			return store.Grant{}, err
-		}
+func (s *redisStore) grant(r store.Request, key, text string, err error) (store.Grant, error) {
+	was, err := s.number(key, text, err)
+	if err != nil {
+		return store.Grant{}, err
 	}
 	return r.Apply(was), nil
 }

@@ -263,6 +263,44 @@ func TestTLS(t *testing.T) {
 	must(open(t, "rediss://"+address+"?tls_ca="+cert).Reserve(t.Context(), one("k")))
 }
 
+// Sentinels and Clusters announce their servers by IP address.
+func TestTLSNames(t *testing.T) {
+	t.Parallel()
+	cert, key := testserver.CertificateFor(t, testserver.ServerName)
+	secure := func(t *testing.T) (port string, args []string) {
+		_, port = testserver.Address(t)
+		return port, []string{"--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert, "--tls-auth-clients", "no"}
+	}
+	for name, start := range map[string]func(*testing.T) string{
+		"Sentinel": func(t *testing.T) string {
+			primary, args := secure(t)
+			testserver.Redis(t, args...)
+			port, args := secure(t)
+			testserver.Sentinel(t, primary, append(args, "--tls-replication", "yes")...)
+			return "rediss+sentinel://127.0.0.1:" + port + "/" + testserver.RedisMaster
+		},
+		"Cluster": func(t *testing.T) string {
+			port, args := secure(t)
+			testserver.LoneClusterNode(t, append(args, "--tls-cluster", "yes")...)
+			return "rediss+cluster://127.0.0.1:" + port
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url := start(t)
+			testserver.CheckTLSNames(t, cert, func(t *testing.T, query string) error {
+				st, err := redisstore.Open(t.Context(), url+"?"+query)
+				if err != nil {
+					return err
+				}
+				defer st.Close()
+				_, err = st.Reserve(t.Context(), one("k"))
+				return err
+			})
+		})
+	}
+}
+
 func TestRestart(t *testing.T) {
 	g := testserver.Redis(t, "--appendonly", "yes", "--appendfsync", "always")
 	st := open(t, g.URL)

@@ -1,8 +1,12 @@
 package redisstore
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -13,20 +17,19 @@ import (
 
 var _ draw.Rereader = (*redisStore)(nil)
 
-// reserveAndRead holds, for each number of records, a script that answers with
-// the counter's old value and then the records.
-var reserveAndRead = [...]redisconn.Script{
-	1: withReads(`redis.call('GET', KEYS[2])`),
-	2: withReads(`redis.call('GET', KEYS[2]), redis.call('GET', KEYS[3])`),
-	3: withReads(`redis.call('GET', KEYS[2]), redis.call('GET', KEYS[3]), redis.call('GET', KEYS[4])`),
-}
+// reserveAndRead holds a script for each number of records.
+var reserveAndRead = [...]redisconn.Script{1: withReads(1), 2: withReads(2), 3: withReads(3)}
 
-// withReads puts the reads first, so that one that fails spends no numbers.
-func withReads(reads string) redisconn.Script {
-	return redisconn.NewScript(`local reply = {false, ` + reads + `}
-reply[1] = (function()` + reserveSource + `
-end)()
-return reply[1] and reply`)
+// withReads returns a script that answers "WAS LENGTH RECORDLENGTH RECORD", as one
+// string costs both sides less than a list. A missing record has the length 0.
+// The reads come first, so that one that fails spends no numbers.
+func withReads(records int) redisconn.Script {
+	reads, rest := "", "local rest = ' '"
+	for i := 2; i <= 1+records; i++ {
+		reads += fmt.Sprintf("local r%d = redis.call('GET', KEYS[%d]) or ''\n", i, i)
+		rest += fmt.Sprintf(" .. #r%d .. ' ' .. r%d", i, i)
+	}
+	return redisconn.NewScript(reads + rest + reserveSource)
 }
 
 // apartAfterRefusal is how many reservations go by before a server that refused
@@ -76,9 +79,6 @@ func (s *redisStore) reserveAndRead(ctx context.Context, r store.Request, keys [
 		redisKeys = append(redisKeys, recordKey(key))
 	}
 	reply, err := s.runReserve(ctx, reserveAndRead[len(keys)], r, key, redisKeys)
-	if errors.Is(err, redis.Nil) {
-		return store.Grant{}, nil, store.ErrNotFound
-	}
 	if err != nil {
 		// Proxies word their refusals in many ways. Should one hide a script that
 		// ran, the second reservation leaves a gap.
@@ -88,17 +88,19 @@ func (s *redisStore) reserveAndRead(ctx context.Context, r store.Request, keys [
 		}
 		return store.Grant{}, records, err
 	}
-	fields, _ := reply.([]any)
-	if len(fields) != 1+len(keys) {
-		return store.Grant{}, nil, s.malformed()
-	}
-	for _, field := range fields[1:] {
-		record, found := field.(string)
-		if !found {
+	was, text, _ := strings.Cut(reply, " ")
+	rest := []byte(text)
+	for range keys {
+		digits, after, _ := bytes.Cut(rest, []byte(" "))
+		length, err := strconv.Atoi(string(digits))
+		if err != nil || length < 0 || length > len(after) {
+			return store.Grant{}, nil, s.malformed()
+		}
+		if length == 0 {
 			break
 		}
-		records = append(records, []byte(record))
+		records, rest = append(records, after[:length:length]), after[length:]
 	}
-	grant, err := s.grant(r, key, fields[0], nil)
+	grant, err := s.grant(r, key, was, nil)
 	return grant, records, err
 }

@@ -77,13 +77,7 @@ func TestRereadTakesOneRoundTrip(t *testing.T) {
 // A Cluster of one node, used as a single server, refuses as sharding proxies do.
 func TestRereadWhereScriptsGetOneKey(t *testing.T) {
 	t.Parallel()
-	_, bus := testserver.Address(t)
-	node := testserver.Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus).Nodes[0]
-	must(node.Client.ClusterAddSlotsRange(t.Context(), 0, 16383).Result())
-	for !strings.Contains(must(node.Client.ClusterInfo(t.Context()).Result()), "cluster_state:ok") {
-		time.Sleep(20 * time.Millisecond)
-	}
-	st, commands := counted(t, node)
+	st, commands := counted(t, testserver.LoneClusterNode(t))
 	wantReread(t, st, 1)
 	*commands = 0
 	if wantReread(t, st, 2); *commands != 3 {
@@ -115,7 +109,7 @@ func TestMalformedRepliesAreNotBelieved(t *testing.T) {
 		}
 		return next(ctx, cmd)
 	})
-	for _, reply = range []any{nil, "", "QUEUED", int64(-1), []any{}, []any{nil, "a"}, []any{int64(-1), "a"}} {
+	for _, reply = range []any{nil, "", "QUEUED", int64(0), "-1", []any{}, " 1 a", "1 2 a", "1 -1 a", "-1 1 a"} {
 		_, err1 := st.Reserve(t.Context(), one("k"))
 		_, _, err2 := st.(draw.Rereader).ReserveThenGet(t.Context(), one("k"), "a")
 		err3 := st.Swap(t.Context(), "a", nil, []byte("a"))
