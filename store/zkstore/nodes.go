@@ -46,7 +46,7 @@ func (k *kv) get(key string) (cas.Item[version], error) {
 	}
 	life, value, _ := bytes.Cut(data, []byte(" "))
 	if len(life) == 0 || len(value) == 0 || stat.NumChildren != 1 || stat.Version < 0 {
-		return cas.Item[version]{}, fault.Unsafe.New("the node %s in %s is damaged: restore it and its child from a backup, then run idmint raise --all --skip N, with N above what was issued since", k.node(key), k)
+		return cas.Item[version]{}, fault.Unsafe.New("the node %s in %s is damaged: %s", k.node(key), k, fault.Restore)
 	}
 	return cas.Item[version]{Value: value, Version: version{string(life), stat.Version}}, nil
 }

@@ -56,22 +56,22 @@ var errStop = errors.New("the caller left the loop")
 
 func (k *kv) List(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
-		err := k.fetch(ctx, 1, func(int) error {
-			_, err := k.conn.Sync(k.root)
-			return err
-		})
-		if err == nil {
-			err = k.walk(ctx, prefix, after, yield)
-		}
+		err := (&listing{kv: k}).walk(ctx, prefix, after, yield)
 		if ignore(err, errStop) != nil {
 			yield(store.Record{}, err)
 		}
 	}
 }
 
+// listing is one list under way.
+type listing struct {
+	*kv
+	view view
+}
+
 // walk yields the keys in and below the folder of prefix. Every key in a folder
 // starts with the folder's name and its slash, so sorted names give sorted keys.
-func (k *kv) walk(ctx context.Context, prefix, after string, yield func(store.Record, error) bool) error {
+func (k *listing) walk(ctx context.Context, prefix, after string, yield func(store.Record, error) bool) error {
 	names, err := k.names(ctx, k.folder(prefix))
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (k *kv) walk(ctx context.Context, prefix, after string, yield func(store.Re
 }
 
 // names returns the pieces in all of a folder's buckets.
-func (k *kv) names(ctx context.Context, folder string) ([]string, error) {
+func (k *listing) names(ctx context.Context, folder string) ([]string, error) {
 	used, err := k.children(ctx, []string{folder})
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (k *kv) names(ctx context.Context, folder string) ([]string, error) {
 	return names, nil
 }
 
-func (k *kv) children(ctx context.Context, nodes []string) ([]string, error) {
+func (k *listing) children(ctx context.Context, nodes []string) ([]string, error) {
 	var all []string
 	for nodes := range slices.Chunk(nodes, page) {
 		lists := make([][]string, len(nodes))
@@ -148,12 +148,14 @@ func (k *kv) children(ctx context.Context, nodes []string) ([]string, error) {
 }
 
 // fetch makes the n reads of one page at once.
-func (k *kv) fetch(ctx context.Context, n int, read func(i int) error) error {
+func (k *listing) fetch(ctx context.Context, n int, read func(i int) error) error {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	var group errgroup.Group
 	for i := range n {
-		group.Go(func() error { return k.call(ctx, repeatable, func() error { return read(i) }) })
+		group.Go(func() error {
+			return k.call(ctx, repeatable, func() error { return k.inSession(&k.view, func() error { return read(i) }) })
+		})
 	}
 	return group.Wait()
 }

@@ -4,6 +4,7 @@ package zkstore
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/idmint/idmint/internal/cas"
 	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/store"
 )
@@ -39,7 +41,8 @@ type kv struct {
 // Open connects to zk://[USER:PASS@]HOST:PORT,HOST:PORT/ROOT and creates the root
 // if it is missing. With credentials, only that user may read what it creates.
 // The parameter tls=true turns TLS on, as do tls_ca, tls_cert and tls_key, which
-// name PEM files. The context limits only the wait for the first answer.
+// name PEM files, and tls_server_name and tls_verify.
+// The context limits only the wait for the first answer.
 func Open(ctx context.Context, url string) (store.Store, error) {
 	address, err := cas.Parse(url, "zk", zk.DefaultPort)
 	if err != nil {
@@ -177,6 +180,9 @@ func (k *kv) explain(err error) error {
 		if cause := k.own.failure.Load(); cause != nil {
 			err = fmt.Errorf("%w; %w", err, *cause)
 		}
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fault.Unavailable.New("%s has a certificate that is not trusted (%w): %s", k, err, endpoint.TLSAdvice)
 	}
 	return fault.Unavailable.New("%s failed (%w): check that a majority of its servers are running, and the URL's hosts and TLS parameters", k, err)
 }

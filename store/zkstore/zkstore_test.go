@@ -150,9 +150,8 @@ func TestReadOnly(t *testing.T) {
 	driver.Refuses(t, testserver.ZooKeeper(t, peers...).Fresh(t), "read-only")
 }
 
-func TestTLS(t *testing.T) {
-	t.Parallel()
-	cert, key := testserver.Certificate(t)
+// secure starts a server, and returns its address for TLS.
+func secure(t *testing.T, cert, key string) string {
 	certPEM, err1 := os.ReadFile(cert)
 	keyPEM, err2 := os.ReadFile(key)
 	both := filepath.Join(t.TempDir(), "both.pem")
@@ -161,6 +160,19 @@ func TestTLS(t *testing.T) {
 	testserver.ZooKeeper(t, "secureClientPort="+port, "secureClientPortAddress=127.0.0.1",
 		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
 		"ssl.keyStore.location="+both, "ssl.trustStore.location="+cert)
+	return address
+}
+
+func TestTLSNames(t *testing.T) {
+	t.Parallel()
+	cert, key := testserver.CertificateFor(t, testserver.ServerName)
+	driver.TLSNames(t, "zk://"+secure(t, cert, key)+"/ids", cert, key)
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	cert, key := testserver.Certificate(t)
+	address := secure(t, cert, key)
 	query := url.Values{"tls_ca": {cert}, "tls_cert": {cert}, "tls_key": {key}}
 	castest.Next(t, driver.Open(t, "zk://"+address+"/ids?"+query.Encode()), 1)
 	driver.Refuses(t, "zk://"+address+"/ids?tls=true", "certificate")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -52,6 +53,19 @@ func (d Driver) Run(t *testing.T, server *testserver.Process, fresh func(testing
 	t.Run("Recreated", func(t *testing.T) { d.recreated(t, fresh(t)) })
 	t.Run("Frozen", func(t *testing.T) { d.frozen(t, server, fresh(t)) })
 	t.Run("Restart", func(t *testing.T) { Restart(t, server, d.Open(t, fresh(t))) })
+}
+
+// TLSNames runs testserver.CheckTLSNames, with cert as the client's certificate too.
+func (d Driver) TLSNames(t *testing.T, storeURL, cert, key string) {
+	testserver.CheckTLSNames(t, cert, func(t *testing.T, query string) error {
+		st, err := d(t.Context(), storeURL+"?"+query+"&"+url.Values{"tls_cert": {cert}, "tls_key": {key}}.Encode())
+		if err != nil {
+			return err
+		}
+		defer st.Close()
+		_, err = st.Reserve(t.Context(), Take)
+		return err
+	})
 }
 
 // Take asks for the next number of the counter "n".
