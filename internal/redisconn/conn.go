@@ -23,7 +23,8 @@ type Conn struct {
 
 	name     string
 	owned    bool
-	punctual bool // the client itself honours deadlines
+	punctual bool    // the client itself honours deadlines
+	dialer   *dialer // if Open built a client with several hosts
 }
 
 // Open builds a client for a URL, without connecting. field names the input in
@@ -44,6 +45,10 @@ func Open(field, url string, timeout time.Duration) (*Conn, error) {
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 
 	c := &Conn{name: name, owned: true, punctual: true}
+	if o.IsClusterMode || o.MasterName != "" {
+		c.dialer = newDialer(o.TLSConfig, timeout)
+		o.Dialer = c.dialer.dial
+	}
 	switch {
 	case o.IsClusterMode:
 		cluster := o.Cluster()

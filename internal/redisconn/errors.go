@@ -72,6 +72,9 @@ func (c *Conn) failure(ctx context.Context, err error) error {
 	if _, answered := errors.AsType[redis.Error](err); answered && !errors.Is(err, redis.Nil) {
 		return fault.Unavailable.New("%s refused the call: %w", c, err)
 	}
+	if c.dialer != nil {
+		c.dialer.checkHosts()
+	}
 	// The socket's deadline can pass a moment before the context's timer fires.
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
 		return fault.Unavailable.New("%s did not answer in time: check the server and the network (%w)", c, context.DeadlineExceeded)

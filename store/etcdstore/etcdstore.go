@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/idmint/idmint/internal/cas"
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/store"
 )
@@ -36,13 +37,15 @@ const (
 // kv versions a key by the revision of its last change, which is 0 for a missing one.
 type kv struct {
 	client *clientv3.Client
+	routes routes
 	prefix string // ends in a slash
 	name   string
 	owned  bool
 }
 
 // Open connects to etcd://[USER:PASS@]HOST:PORT,HOST:PORT/PREFIX. The parameter
-// tls=true turns TLS on, as do tls_ca, tls_cert and tls_key, which name PEM files.
+// tls=true turns TLS on, as do tls_ca, tls_cert and tls_key, which name PEM files,
+// and tls_server_name and tls_verify.
 // The context limits only the wait for the first answer.
 func Open(ctx context.Context, url string) (store.Store, error) {
 	address, err := cas.Parse(url, "etcd", 2379)
@@ -53,6 +56,11 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 	defer cancel()
 	k := &kv{prefix: address.Root + "/", name: address.String(), owned: true}
 	if k.client, err = connect(ctx, address); err != nil {
+		return nil, k.explain(err)
+	}
+	k.routes.all = []clientv3.KV{k.client}
+	if err := k.routes.addMembers(k.client); err != nil {
+		_ = k.Close()
 		return nil, k.explain(err)
 	}
 	st, err := k.verified(ctx)
@@ -72,6 +80,7 @@ func New(ctx context.Context, client *clientv3.Client, prefix string) (store.Sto
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	k := &kv{client: client, prefix: root + "/", name: "etcd:" + root}
+	k.routes.all = []clientv3.KV{client}
 	return k.verified(ctx)
 }
 
@@ -115,20 +124,28 @@ func (k *kv) verified(ctx context.Context) (store.Store, error) {
 	return cas.New(k), nil
 }
 
-// Read and the other calls require a leader, so that a member that is cut off
-// refuses at once and the next one is tried.
+func (k *kv) get(ctx context.Context, wait time.Duration, key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	return resend(ctx, &k.routes, wait, func(ctx context.Context, route clientv3.KV) (*clientv3.GetResponse, error) {
+		return route.Get(ctx, key, options...)
+	})
+}
+
 func (k *kv) Read(ctx context.Context, key string) (cas.Item[int64], error) {
-	reply, err := k.client.Get(clientv3.WithRequireLeader(ctx), k.prefix+key)
+	reply, err := k.get(ctx, resendAfter, k.prefix+key)
 	if err != nil {
 		return cas.Item[int64]{}, k.explain(err)
 	}
 	return k.item(reply.Kvs)
 }
 
-// item returns the state of a key from the one entry, or none, that was found.
+// item returns the state of a key from the first entry found, if any.
 func (k *kv) item(found []*mvccpb.KeyValue) (cas.Item[int64], error) {
 	if len(found) == 0 {
 		return cas.Item[int64]{}, nil
+	}
+	if len(found[0].Value) == 0 {
+		// Taken for missing, a counter would start again.
+		return cas.Item[int64]{}, fault.Unsafe.New("the key %q in %s was emptied: %s", found[0].Key, k, fault.Restore)
 	}
 	return cas.Item[int64]{Value: found[0].Value, Version: found[0].ModRevision}, nil
 }
@@ -143,9 +160,15 @@ func (k *kv) Write(ctx context.Context, key string, old cas.Item[int64], value [
 		ops = append(ops, clientv3.OpGet(k.prefix+key))
 	}
 	unchanged := clientv3.Compare(clientv3.ModRevision(key), "=", old.Version)
-	reply, err := k.client.Txn(clientv3.WithRequireLeader(ctx)).If(unchanged).Then(ops...).Commit()
+	reply, err := resend(ctx, &k.routes, resendAfter, func(ctx context.Context, route clientv3.KV) (*clientv3.TxnResponse, error) {
+		reply, err := route.Txn(ctx).If(unchanged).Then(ops...).Commit()
+		if err == nil && !reply.Succeeded {
+			err = cas.ErrLost
+		}
+		return reply, err
+	})
 	switch {
-	case errors.Is(err, rpctypes.ErrNoLeader), err == nil && !reply.Succeeded:
+	case errors.Is(err, rpctypes.ErrNoLeader), errors.Is(err, cas.ErrLost):
 		return 0, nil, cas.ErrLost // a member with no leader refuses before it proposes
 	case err != nil:
 		return 0, nil, k.explain(err)
@@ -167,15 +190,20 @@ func (k *kv) List(ctx context.Context, prefix, after string) iter.Seq2[store.Rec
 	return func(yield func(store.Record, error) bool) {
 		from, end := k.prefix+max(prefix, after+"\x00"), clientv3.GetPrefixRangeEnd(k.prefix+prefix)
 		for limit := smallPage; from < end; {
-			pageCtx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), store.Timeout)
-			page, err := k.client.Get(pageCtx, from, clientv3.WithRange(end), clientv3.WithLimit(int64(limit)))
+			pageCtx, cancel := context.WithTimeout(ctx, store.Timeout)
+			// A page can be slow on a healthy member, which copies would only slow further.
+			page, err := k.get(pageCtx, 4*resendAfter, from, clientv3.WithRange(end), clientv3.WithLimit(int64(limit)))
 			cancel()
 			if err != nil {
 				yield(store.Record{}, k.explain(err))
 				return
 			}
 			largest := 1
-			for _, entry := range page.Kvs {
+			for i, entry := range page.Kvs {
+				if _, err := k.item(page.Kvs[i:]); err != nil {
+					yield(store.Record{}, err)
+					return
+				}
 				key := string(entry.Key)
 				from, largest = key+"\x00", max(largest, len(entry.Value))
 				if !yield(store.Record{Key: strings.TrimPrefix(key, k.prefix), Value: entry.Value}, nil) {
@@ -215,6 +243,8 @@ func (k *kv) explain(err error) error {
 		advice = "is out of space (%w): run etcdctl compact, defrag and alarm disarm, and set --auto-compaction-retention"
 	case errors.Is(err, rpctypes.ErrNoLeader):
 		advice = "has lost its quorum and takes no writes (%w): bring back a majority of its members"
+	case strings.Contains(err.Error(), "x509:"): // gRPC keeps only the text
+		advice = "has a certificate that is not trusted (%w): " + endpoint.TLSAdvice
 	default:
 		advice = "failed (%w): check that it is running, and the URL's hosts and TLS parameters"
 	}

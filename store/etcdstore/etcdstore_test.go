@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/idmint/idmint/internal/cas/castest"
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/testserver"
 	"github.com/idmint/idmint/store"
@@ -44,6 +45,25 @@ func TestStore(t *testing.T) {
 		}
 		if _, err := etcdstore.New(t.Context(), c, ""); !errors.Is(err, fault.Invalid) {
 			t.Errorf("an empty prefix gave %v", err)
+		}
+	})
+	t.Run("EmptiedKeyIsNotMissing", func(t *testing.T) {
+		st, c := driver.Open(t, "etcd://"+server.Address+"/emptied"), client(t, server)
+		castest.Next(t, st, 1)
+		_, err1 := c.Put(t.Context(), "/emptied/@counters/n", "")
+		_, err2 := c.Put(t.Context(), "/emptied/@records/r", "")
+		castest.Must(t, errors.Join(err1, err2))
+		errs := make([]error, 4)
+		_, errs[0] = st.Reserve(t.Context(), castest.Take)
+		_, errs[1] = st.Get(t.Context(), "r")
+		_, _, errs[2] = st.(draw.Rereader).ReserveThenGet(t.Context(), store.Request{Key: "other", N: 1, Limit: 1, Create: true}, "r")
+		for _, errs[3] = range st.Counters(t.Context(), "", "") {
+			break
+		}
+		for i, err := range errs {
+			if !errors.Is(err, fault.Unsafe) {
+				t.Errorf("call %d gave %v", i, err)
+			}
 		}
 	})
 	t.Run("OneHostDown", func(t *testing.T) {
@@ -139,4 +159,10 @@ func TestTLS(t *testing.T) {
 	query := url.Values{"tls_ca": {cert}, "tls_cert": {cert}, "tls_key": {key}}
 	castest.Next(t, driver.Open(t, server.Fresh(t)+"?"+query.Encode()), 1)
 	driver.Refuses(t, server.Fresh(t)+"?tls=true", "certificate")
+}
+
+func TestTLSNames(t *testing.T) {
+	t.Parallel()
+	cert, key := testserver.CertificateFor(t, testserver.ServerName)
+	driver.TLSNames(t, testserver.Etcd(t, "--cert-file", cert, "--key-file", key).Fresh(t), cert, key)
 }
