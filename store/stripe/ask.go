@@ -30,6 +30,15 @@ func timeLeft(ctx context.Context) time.Duration {
 	return store.Timeout
 }
 
+// limited gives ctx the time limit of a store call, unless it ends by then anyway. Two
+// timers for one instant would leave it to chance whether a member is blamed.
+func limited(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= store.Timeout {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, store.Timeout)
+}
+
 // reply is what one member said.
 type reply[T any] struct {
 	member *member
@@ -46,8 +55,11 @@ func (d declined) Unwrap() error { return d.error }
 // The next is asked when one fails or declines, or is slow. A slow one may still
 // win, so it loses nothing if it is the only one alive.
 func first[T any](ctx context.Context, members []*member, ask func(context.Context, *member) (T, error)) (none T, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := limited(ctx)
 	defer cancel()
+	if err := ctx.Err(); err != nil { // a member that is given no time must not count as silent
+		return none, noMember([]error{err})
+	}
 	replies := make(chan reply[T], len(members))
 	timer := time.NewTimer(store.Timeout)
 	defer timer.Stop()
@@ -117,7 +129,7 @@ func gather[T any](
 	ctx context.Context, members []*member, linger time.Duration, enough func([]reply[T]) bool,
 	ask func(context.Context, *member) (T, error),
 ) []reply[T] {
-	asking, cancel := context.WithTimeout(ctx, store.Timeout)
+	asking, cancel := limited(ctx)
 	defer cancel()
 	replies := make([]reply[T], len(members))
 	arrived := make(chan reply[T], len(members))
@@ -219,7 +231,7 @@ func (c causes) Is(target error) bool {
 
 // onEach runs f on all the stores at once, and returns the first one's error.
 func onEach(ctx context.Context, stores []store.Store, f func(ctx context.Context, i int, st store.Store) error) error {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := limited(ctx)
 	defer cancel()
 	errs := make([]error, len(stores))
 	var wg sync.WaitGroup
