@@ -49,6 +49,8 @@ type request struct {
 	onlyOnce bool // no client resends it
 }
 
+func (r request) id(from *host) uint64 { return hash(from.name, r.to.name, r.op, r.key) }
+
 // fate is what the network does to a request.
 type fate struct {
 	name      string
@@ -68,7 +70,7 @@ func (h *host) decide(r request) fate {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := w.now()
-	d := diceOf(w.seed^uint64(now)<<20, hash(h.name, r.to.name, r.op, r.key))
+	d := diceOf(w.seed^uint64(now)<<20, r.id(h))
 	f := fate{name: "delivered", out: d.upTo(latency), back: d.upTo(latency), wake: d.upTo(20 * time.Microsecond)}
 	failure := pick(d, f.out+f.back, f.out+f.back, d.upTo(300*time.Millisecond), d.upTo(300*time.Millisecond), forever)
 	switch {
@@ -106,11 +108,12 @@ func (h *host) decide(r request) fate {
 
 // send makes a round trip. apply runs under the world's mutex.
 func send[T any](ctx context.Context, h *host, r request, apply func() (T, error)) (none T, _ error) {
-	ctx = h.asFelt(ctx)
+	w, ctx := h.w, h.asFelt(ctx)
 	if err := ctx.Err(); err != nil {
+		time.Sleep(diceOf(w.seed, r.id(h)).upTo(time.Microsecond)) // or a sender that also watches ctx would have two things to choose from
 		return none, err
 	}
-	w, f := h.w, h.decide(r)
+	f := h.decide(r)
 	// A node that is paused here has checked its time limit, and sends however late it is.
 	if h.pass(point{r, false}, f.wake) {
 		ctx, f = h.asFelt(ctx), h.decide(r)
