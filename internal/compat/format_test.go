@@ -32,6 +32,7 @@ func TestFormat1(t *testing.T) {
 			s := setup{backend: c.start(t), members: c.members}
 			dir := s.folder(t)
 			report(t, carryOn(t, s.load(t, dir), readHistory(t, dir)))
+			t.Run("upgrade", func(t *testing.T) { s.testUpgrade(t, dir) })
 		})
 	}
 	t.Run("fence", testFence)
@@ -83,4 +84,5 @@ func testFence(t *testing.T) {
 		}
 		report(t, surprises)
 	})
+	t.Run("upgrade", func(t *testing.T) { s.testUpgrade(t, dir) })
 }
