@@ -147,7 +147,15 @@ func (c *Client) Close() error {
 // Define creates a sequence, or checks that the one with this name has the same
 // shape, as [idmint.Mint.Define] does. It needs the role admin.
 func (c *Client) Define(ctx context.Context, name string, spec idmint.Spec) (*Sequence, error) {
-	return c.sequenceFrom(ctx, name, request{method: http.MethodPut, body: spec, header: http.Header{"If-None-Match": {"*"}}})
+	s, _, err := c.Create(ctx, name, spec)
+	return s, err
+}
+
+// Create is Define that also reports whether this call made the sequence. Of several
+// calls at once, at most one did; none says so if that call's reply was lost.
+func (c *Client) Create(ctx context.Context, name string, spec idmint.Spec) (s *Sequence, created bool, err error) {
+	s, err = c.sequenceFrom(ctx, name, request{method: http.MethodPut, body: spec, header: http.Header{"If-None-Match": {"*"}}, created: &created})
+	return s, created, err
 }
 
 // Update changes a sequence as [idmint.Mint.Update] does. It needs the role admin.

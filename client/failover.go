@@ -24,7 +24,7 @@ const (
 func (c *Client) do(ctx context.Context, r request) error {
 	began := time.Now()
 	end := began.Add(callTimeout)
-	if r.single {
+	if r.long {
 		end = began.Add(wire.SkipTimeout + callTimeout)
 	}
 	var last error
@@ -39,7 +39,7 @@ func (c *Client) do(ctx context.Context, r request) error {
 			if limit <= 0 {
 				return last
 			}
-			if n > 1 && !r.single {
+			if n > 1 && !r.long {
 				limit = min(limit, patience, share(ctx, n-i))
 			}
 			at := (first + i) % n

@@ -40,8 +40,11 @@ type request struct {
 	body         any
 	// read takes in the body of a success, and reports whether it made sense.
 	read func(body []byte) bool
-	// single marks a request that must not take effect twice.
-	single bool
+	// created, if set, hears whether the status of a success was 201.
+	created *bool
+	// single marks a request that must not take effect twice, and long one that may
+	// take as long as a skip.
+	single, long bool
 }
 
 // into reads JSON into value, which must then be plausible: a proxy or a wrong
@@ -135,6 +138,9 @@ func (c *Client) build(ctx context.Context, server string, r request) (*http.Req
 // judge turns a reply into the library's errors.
 func judge(server string, r request, status int, body []byte) (verdict, error) {
 	if (status == http.StatusOK || status == http.StatusCreated) && r.read(body) {
+		if r.created != nil {
+			*r.created = status == http.StatusCreated
+		}
 		return final, nil
 	}
 	var p wire.Problem

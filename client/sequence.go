@@ -3,7 +3,10 @@ package client
 import (
 	"context"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -112,23 +115,38 @@ func (s *Sequence) Raise(ctx context.Context, above int64) error {
 	if above < 0 {
 		return fault.Invalid.In("above", "cannot raise above %d: give 0 or more", above)
 	}
-	return s.raise(ctx, wire.Raise{Above: new(idmint.ID(above))})
+	return s.raise(ctx, request{body: wire.Raise{Above: new(idmint.ID(above))}})
 }
 
 // Skip moves every counter of the sequence on by n IDs, as [idmint.Sequence.Skip]
 // does. It needs the role admin. A skip that may have reached a server is never
 // sent again: after ErrUnavailable, check the position first.
 func (s *Sequence) Skip(ctx context.Context, n int64) error {
+	return s.SkipWith(ctx, n, idmint.SkipOptions{})
+}
+
+// SkipWith is Skip with options. Progress hears from a long skip a few times a
+// second, on another goroutine.
+func (s *Sequence) SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error {
 	if n < 1 {
 		return fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
 	}
-	return s.raise(ctx, wire.Raise{Skip: new(idmint.ID(n))})
+	r := request{body: wire.Raise{Skip: new(idmint.ID(n)), Force: options.Force, DryRun: options.DryRun}, single: !options.DryRun, long: true}
+	if options.Progress != nil {
+		r.header = http.Header{"Prefer": {wire.PreferProgress}}
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
+			if counters, err := strconv.ParseInt(header.Get(wire.Progress), 10, 64); err == nil {
+				options.Progress(counters)
+			}
+			return nil
+		}})
+	}
+	return s.raise(ctx, r)
 }
 
-func (s *Sequence) raise(ctx context.Context, body wire.Raise) error {
+func (s *Sequence) raise(ctx context.Context, r request) error {
 	defer s.client.dropBuffersOf(s.name)
-	_, err := s.client.status(ctx, s.name, request{
-		method: http.MethodPost, path: "/raise", query: params("scope", s.scope), body: body, single: body.Skip != nil,
-	})
+	r.method, r.path, r.query = http.MethodPost, "/raise", params("scope", s.scope)
+	_, err := s.client.status(ctx, s.name, r)
 	return err
 }

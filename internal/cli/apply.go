@@ -112,7 +112,7 @@ func (a *app) plan(ctx context.Context, b backend, entries []*specfile.Entry) ([
 	defer checked.stop()
 	changes := make([]change, len(entries))
 	for i, e := range entries {
-		changes[i] = change{Name: e.Name, Action: actionNone, entry: e}
+		changes[i] = change{Name: e.Name, entry: e}
 	}
 	for batch := range slices.Chunk(changes, planBatch) {
 		if err := a.planSome(ctx, b, batch); err != nil {
@@ -135,9 +135,7 @@ func (a *app) planSome(ctx context.Context, b backend, changes []change) error {
 		if errors.Is(err, idmint.ErrNotFound) {
 			err = c.planDefinition(ctx, stage)
 		} else if err == nil {
-			if c.Fields, err = differences(ctx, seq, c.entry.Spec); len(c.Fields) > 0 {
-				c.Action = actionUpdate
-			}
+			err = c.planUpdate(ctx, seq)
 		}
 		if err != nil {
 			return c.entry.Blame(err)
@@ -159,16 +157,20 @@ func (c *change) planDefinition(ctx context.Context, stage *idmint.Mint) error {
 	return err
 }
 
-// differences returns the fields that spec would update.
-func differences(ctx context.Context, seq sequence, spec idmint.Spec) ([]string, error) {
+// planUpdate finds the fields in which the entry differs from a sequence that exists.
+func (c *change) planUpdate(ctx context.Context, seq sequence) error {
 	status, err := seq.Status(ctx)
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case status.Retired:
-		return nil, errRetired(status.Name)
+		return errRetired(status.Name)
 	}
-	return status.Spec.Changes(spec)
+	c.Action = actionNone
+	if c.Fields, err = status.Spec.Changes(c.entry.Spec); len(c.Fields) > 0 {
+		c.Action = actionUpdate
+	}
+	return err
 }
 
 // checkSnowflakes makes the one check that depends on the kind of store.
@@ -188,20 +190,31 @@ func checkSnowflakes(ctx context.Context, b backend, changes []change) error {
 func (a *app) carryOut(ctx context.Context, b backend, changes []change) (int, error) {
 	applied := a.stderr.progress("sequences applied", int64(len(changes)))
 	defer applied.stop()
-	for i, c := range changes {
-		var err error
-		switch c.Action {
-		case actionDefine:
-			_, err = b.Define(ctx, c.Name, c.entry.Spec)
-		case actionUpdate:
-			_, err = b.Update(ctx, c.Name, c.entry.Spec)
-		}
-		if err != nil {
-			return i, c.entry.Blame(err)
+	for i := range changes {
+		if err := changes[i].carryOut(ctx, b); err != nil {
+			return i, changes[i].entry.Blame(err)
 		}
 		applied.Add(1)
 	}
 	return len(changes), nil
+}
+
+func (c *change) carryOut(ctx context.Context, b backend) error {
+	if c.Action == actionDefine {
+		seq, created, err := b.Create(ctx, c.Name, c.entry.Spec)
+		if err != nil || created {
+			return err
+		}
+		// Another caller has defined it since the plan was made.
+		if err := c.planUpdate(ctx, seq); err != nil {
+			return err
+		}
+	}
+	if c.Action != actionUpdate {
+		return nil
+	}
+	_, err := b.Update(ctx, c.Name, c.entry.Spec)
+	return err
 }
 
 func (c *applyCmd) print(a *app, changes []change) error {

@@ -9,7 +9,7 @@ import (
 
 // backend is what the library and the client have in common.
 type backend interface {
-	Define(ctx context.Context, name string, spec idmint.Spec) (sequence, error)
+	Create(ctx context.Context, name string, spec idmint.Spec) (seq sequence, created bool, err error)
 	Update(ctx context.Context, name string, spec idmint.Spec) (sequence, error)
 	Sequence(ctx context.Context, name string) (sequence, error)
 	Retire(ctx context.Context, name string) error
@@ -35,7 +35,7 @@ type operations interface {
 	Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint.Stat, error)
 	Decode(ctx context.Context, id string) (idmint.Parts, error)
 	Raise(ctx context.Context, above int64) error
-	Skip(ctx context.Context, n int64) error
+	SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error
 }
 
 // concrete is *idmint.Sequence or *client.Sequence.
@@ -47,7 +47,7 @@ type concrete[S any] interface {
 
 // source is *idmint.Mint or *client.Client.
 type source[S any] interface {
-	Define(ctx context.Context, name string, spec idmint.Spec) (S, error)
+	Create(ctx context.Context, name string, spec idmint.Spec) (S, bool, error)
 	Update(ctx context.Context, name string, spec idmint.Spec) (S, error)
 	Sequence(ctx context.Context, name string) (S, error)
 	Retire(ctx context.Context, name string) error
@@ -66,9 +66,9 @@ func adaptMint(m *idmint.Mint) backend {
 
 func (a adapter[S]) Health(ctx context.Context) (idmint.Health, error) { return a.health(ctx) }
 
-func (a adapter[S]) Define(ctx context.Context, name string, spec idmint.Spec) (sequence, error) {
-	s, err := a.source.Define(ctx, name, spec)
-	return adapt(s), err
+func (a adapter[S]) Create(ctx context.Context, name string, spec idmint.Spec) (sequence, bool, error) {
+	s, created, err := a.source.Create(ctx, name, spec)
+	return adapt(s), created, err
 }
 
 func (a adapter[S]) Update(ctx context.Context, name string, spec idmint.Spec) (sequence, error) {

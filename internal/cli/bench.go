@@ -80,7 +80,7 @@ func (c *benchCmd) Run(ctx context.Context, a *app) error {
 		if err := a.rehearse(ctx, c.Name, spec, r); err != nil {
 			return fmt.Errorf("a fresh twin cannot give %s IDs: %w", grouped(r.count), err)
 		}
-		if seq, err = b.Define(ctx, name, spec); err != nil {
+		if seq, _, err = b.Create(ctx, name, spec); err != nil {
 			return fmt.Errorf("cannot define a scratch twin, which only --live does without: %w", err)
 		}
 		defer func() {

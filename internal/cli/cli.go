@@ -65,6 +65,7 @@ type grammar struct {
 	Decode     decodeCmd     `cmd:"" help:"Take an ID apart."`
 	Raise      raiseCmd      `cmd:"" help:"Move counters forward."`
 	Move       moveCmd       `cmd:"" help:"Move everything to another store."`
+	Upgrade    upgradeCmd    `cmd:"" help:"Mark a store as being in the newest format."`
 	Stripe     stripeCmd     `cmd:"" help:"Form, grow or inspect a group of stores."`
 	Bench      benchCmd      `cmd:"" help:"Measure rate and latency, and look for duplicates."`
 	Serve      serveCmd      `cmd:"" help:"Serve IDs over HTTP and the Redis protocol."`

@@ -68,7 +68,8 @@ func (a *app) ensure(ctx context.Context, name string, spec idmint.Spec, r reque
 		if b, err = a.writable(ctx, b); err != nil {
 			return nil, err
 		}
-		if seq, err = b.Define(ctx, name, spec); err == nil {
+		var created bool
+		if seq, created, err = b.Create(ctx, name, spec); created {
 			a.notef("defined the %s %q", spec.Kind, name)
 		}
 	}

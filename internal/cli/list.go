@@ -57,6 +57,9 @@ func (a *app) printList(statuses iter.Seq2[idmint.Status, error]) error {
 		end := "-"
 		if s.Retired {
 			end = "retired"
+		} else if s.Error != "" {
+			end = "unusable"
+			a.log.Warn(s.Error)
 		} else if !s.RunsOut.IsZero() {
 			end = s.RunsOut.Format(time.DateOnly)
 		}
@@ -65,7 +68,7 @@ func (a *app) printList(statuses iter.Seq2[idmint.Status, error]) error {
 			rows = rows[:0]
 		}
 		found, rows = true, append(rows, []string{
-			s.Name, string(s.Spec.Kind), cmp.Or(string(s.Spec.Order), "-"), position(s), used(s), end, s.Example, s.Spec.Description,
+			s.Name, cmp.Or(string(s.Spec.Kind), "-"), cmp.Or(string(s.Spec.Order), "-"), position(s), used(s), end, cmp.Or(s.Example, "-"), s.Spec.Description,
 		})
 	}
 	switch {

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
@@ -12,13 +10,14 @@ import (
 type raiseCmd struct {
 	Name  *string `arg:"" optional:"" help:"The sequence."`
 	Above *int64  `placeholder:"N" help:"Make later counter values exceed N, in the current period."`
-	Skip  *int64  `placeholder:"N" help:"Move every counter on by N IDs, after a restore. Stop the nodes first."`
+	Skip  *int64  `placeholder:"N" help:"Move every counter on by N IDs, after a restore and before the nodes start."`
 	All   bool    `help:"With --skip: every sequence that has a counter and is not retired."`
+	Force bool    `help:"With --skip: skip even if that spends a period."`
 	Scope string  `placeholder:"SCOPE" help:"With --above: the shop or tenant."`
 }
 
 func (raiseCmd) Help() string {
-	return `Use --above to take over from an existing table, and --skip after the store was restored from a backup. Neither lowers anything.
+	return `Use --above to take over from an existing table, and --skip after the store was restored from a backup. Neither lowers anything. A skip that would leave a period without IDs is refused before anything changes, unless it is forced.
 
 Examples:
 
@@ -35,6 +34,8 @@ func (c *raiseCmd) check() error {
 		return fault.Invalid.New("raise takes one of a name and --all: write idmint raise NAME, or idmint raise --all --skip N")
 	case c.All && c.Above != nil:
 		return fault.Invalid.New("--above is a value of one sequence: name it in place of --all")
+	case c.Force && c.Above != nil:
+		return fault.Invalid.New("--force goes with --skip: leave it out")
 	case c.Skip != nil && c.Scope != "":
 		return fault.Invalid.New("a skip covers every scope: leave --scope out")
 	case c.Skip != nil && *c.Skip == 0:
@@ -48,7 +49,7 @@ func (c *raiseCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if c.All {
-		return skipAll(ctx, a, *c.Skip)
+		return c.skipAll(ctx, a)
 	}
 	_, seq, err := a.find(ctx, *c.Name)
 	if err != nil {
@@ -57,7 +58,9 @@ func (c *raiseCmd) Run(ctx context.Context, a *app) error {
 	if seq = seq.Scope(c.Scope); c.Above != nil {
 		err = seq.Raise(ctx, *c.Above)
 	} else {
-		err = seq.Skip(ctx, *c.Skip)
+		moved := a.skipProgress()
+		err = seq.SkipWith(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force, Progress: moved.next()})
+		moved.stop()
 	}
 	if err != nil {
 		return err
@@ -74,58 +77,4 @@ func (a *app) warnIfSpent(s idmint.Status) {
 	if s.Usage != nil && s.Usage.Left == 0 {
 		a.warnf("the current counter of %q is now spent", s.Name)
 	}
-}
-
-func skipAll(ctx context.Context, a *app, n int64) error {
-	b, err := a.backend(ctx)
-	if err != nil {
-		return err
-	}
-	// A skip that quietly missed the restored store would let its IDs repeat.
-	if a.node != nil && a.node.missing {
-		return fault.NotFound.New("there is nothing to raise in %s: give the restored store with --store", a.node.store)
-	}
-	var names []string
-	for s, err := range b.List(ctx, idmint.Filter{}) {
-		switch {
-		case err != nil:
-			return err
-		case s.Retired || !counted(s.Spec.Kind):
-		case cmp.Or(s.Spec.Reset, idmint.Never) == idmint.Never && n >= s.Capacity:
-			return fault.Invalid.New("skipping %s IDs would spend %q, which has %s in all, so nothing was raised: skip fewer, or raise the sequences one by one",
-				grouped(n), s.Name, grouped(s.Capacity))
-		default:
-			names = append(names, s.Name)
-		}
-	}
-	// Printing comes last, since a reader that goes away must not end the work.
-	done := a.stderr.progress("sequences", int64(len(names)))
-	defer done.stop()
-	raised := make([]idmint.Status, len(names))
-	for i, name := range names {
-		if raised[i], err = skip(ctx, b, name, n); err != nil {
-			return fmt.Errorf("stopped at %q, after %d of %d sequences (running it again only widens the gaps): %w", name, i, len(names), err)
-		}
-		a.warnIfSpent(raised[i])
-		done.Add(1)
-	}
-	done.stop()
-	return a.printList(func(yield func(idmint.Status, error) bool) {
-		for _, s := range raised {
-			if !yield(s, nil) {
-				return
-			}
-		}
-	})
-}
-
-func skip(ctx context.Context, b backend, name string, n int64) (idmint.Status, error) {
-	seq, err := b.Sequence(ctx, name)
-	if err == nil {
-		err = seq.Skip(ctx, n)
-	}
-	if err != nil {
-		return idmint.Status{}, err
-	}
-	return seq.Status(ctx)
 }

@@ -44,7 +44,7 @@ func (a *app) rehearse(ctx context.Context, name string, spec idmint.Spec, r req
 		return err
 	}
 	defer mint.Close()
-	seq, err := adaptMint(mint).Define(ctx, name, spec)
+	seq, _, err := adaptMint(mint).Create(ctx, name, spec)
 	if err != nil || r.count == 0 {
 		return err
 	}

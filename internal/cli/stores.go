@@ -18,7 +18,7 @@ type moveCmd struct {
 }
 
 func (moveCmd) Help() string {
-	return `Stop the nodes first. The old store is marked, and refuses every node from then on. If the move is interrupted, run it again with the same two stores.
+	return `The old store is marked, and refuses every node from then on: those that still run get errors, and repeat no ID. If it is or was in format 1, the move waits 10 seconds for nodes of older releases to notice. If the move is interrupted, run it again with the same two stores.
 
 Examples:
 
@@ -40,6 +40,7 @@ func (c *moveCmd) Run(ctx context.Context, a *app) error {
 	from, to := a.lazy(urls[0], false), a.lazy(target, true)
 	copied := a.stderr.progress("entries copied", 0)
 	defer copied.stop()
+	defer a.explainWait(ctx, from)()
 	if err := idmint.Move(ctx, from, to, copied.Store); err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ type stripeCmd struct {
 }
 
 func (stripeCmd) Help() string {
-	return `Stores that are in no group form one, in the order given: at most one may have been used, and its nodes must be stopped. Empty stores given with all the members join the group while nodes keep issuing. An interrupted run is finished by running it again.
+	return `Stores that are in no group form one, in the order given: at most one may have been used, and its nodes get errors until they are restarted. Empty stores given with all the members join the group while nodes keep issuing. An interrupted run is finished by running it again.
 
 Examples:
 
@@ -127,6 +128,7 @@ func (c *stripeCmd) change(ctx context.Context, a *app, stores []store.Store) er
 	}
 	copied := a.stderr.progress("entries copied", 0)
 	defer copied.stop()
+	defer a.explainWait(ctx, stores...)()
 	return stripe.Form(ctx, stores, copied.Store)
 }
 

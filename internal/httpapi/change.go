@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/idmint/idmint"
@@ -24,12 +24,7 @@ func (a *API) define(c call) error {
 	if keep != "" && keep != "*" {
 		return fault.Invalid.In("If-None-Match", "sequences have no entity tags: send If-None-Match: *, or leave it out")
 	}
-	_, err = a.Mint.Sequence(c.ctx, c.name)
-	isNew := errors.Is(err, idmint.ErrNotFound)
-	if err != nil && !isNew {
-		return err
-	}
-	seq, err := a.Mint.Define(c.ctx, c.name, spec)
+	seq, created, err := a.Mint.Create(c.ctx, c.name, spec)
 	if err != nil {
 		return err
 	}
@@ -40,7 +35,7 @@ func (a *API) define(c call) error {
 	if len(changes) > 0 && keep == "" {
 		return a.update(c)
 	}
-	if !isNew {
+	if !created {
 		return c.replyStatus(http.StatusOK, seq)
 	}
 	a.audit(c, "defined a sequence")
@@ -76,6 +71,9 @@ func (a *API) raise(c call) error {
 	if err := in.Decode(&body); err != nil || (body.Above == nil) == (body.Skip == nil) {
 		return fault.Invalid.New(`the body must be {"above":N} or {"skip":N}: give one of the two, as a whole number from 0 to 2^63-1`)
 	}
+	if body.Above != nil && (body.Force || body.DryRun) {
+		return fault.Invalid.New("force and dry_run go with skip: leave them out")
+	}
 	seq, err := a.sequence(c)
 	if err != nil {
 		return err
@@ -89,13 +87,36 @@ func (a *API) raise(c call) error {
 		c.ctx, how = ctx, "skip"
 		// A writer that has no deadline needs none moved.
 		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(wire.SkipTimeout + Timeout))
-		err = seq.Skip(ctx, int64(*body.Skip))
+		err = seq.SkipWith(ctx, int64(*body.Skip), idmint.SkipOptions{Force: body.Force, DryRun: body.DryRun, Progress: c.progress()})
 	}
 	if err != nil {
 		return err
 	}
-	a.audit(c, "raised a sequence", how, *cmp.Or(body.Above, body.Skip))
+	if !body.DryRun {
+		a.audit(c, "raised a sequence", how, *cmp.Or(body.Above, body.Skip), "force", body.Force)
+	}
 	return c.replyStatus(http.StatusOK, seq)
+}
+
+// progressEvery is the least time between two interim replies.
+const progressEvery = 250 * time.Millisecond
+
+// progress returns a function that sends interim replies, or nil if the caller did
+// not ask for them: many clients would take one for the answer.
+func (c call) progress() func(counters int64) {
+	if header(c.r, "Prefer") != wire.PreferProgress {
+		return nil
+	}
+	last := time.Now()
+	return func(counters int64) {
+		if time.Since(last) < progressEvery {
+			return
+		}
+		last = time.Now()
+		c.w.Header().Set(wire.Progress, strconv.FormatInt(counters, 10))
+		c.w.WriteHeader(http.StatusProcessing)
+		c.w.Header().Del(wire.Progress)
+	}
 }
 
 // audit logs a change, and the name of the token that made it.

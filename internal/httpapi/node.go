@@ -3,7 +3,9 @@ package httpapi
 import (
 	_ "embed"
 	"net/http"
+	"strings"
 
+	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/wire"
 )
@@ -21,17 +23,29 @@ func (a *API) alive(c call) error {
 	return nil
 }
 
-// ready is public, so it names no store. A red probe is not counted as an error.
+// ready does not count a red probe as an error.
 func (a *API) ready(c call) error {
-	switch {
-	case a.draining.Load():
+	if a.draining.Load() {
 		writeProblem(c.w, fault.Unavailable.New("the server is shutting down: use another"))
-	case !a.Metrics.Health().Ready:
-		writeProblem(c.w, fault.Unavailable.New("the server cannot issue: /v1/health gives the state of its stores"))
-	default:
+	} else if health := a.Metrics.Health(); !health.Ready {
+		writeProblem(c.w, fault.Unavailable.New("the server cannot issue: %s", a.whyNotReady(c.r, health)))
+	} else {
 		return a.alive(c)
 	}
 	return nil
+}
+
+// whyNotReady gives the cause only to a caller who may read /v1/health, since /readyz
+// is public. It leaves out the store's URL, as probes copy their replies into logs.
+func (a *API) whyNotReady(r *http.Request, health idmint.Health) string {
+	if _, err := a.admit(r, false); err == nil {
+		for _, st := range health.Stores {
+			if st.Error != "" {
+				return strings.ReplaceAll(st.Error, st.Name, "the store")
+			}
+		}
+	}
+	return "/v1/health gives the state of its stores"
 }
 
 func (a *API) health(c call) error {

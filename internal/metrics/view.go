@@ -10,12 +10,13 @@ import (
 )
 
 var (
-	idsDesc     = prometheus.NewDesc("idmint_ids_total", "IDs handed out.", []string{"protocol", "sequence"}, nil)
-	latencyDesc = prometheus.NewDesc("idmint_request_duration_seconds", "Time taken to draw a request's IDs.", []string{"protocol", "sequence"}, nil)
-	readyDesc   = prometheus.NewDesc("idmint_ready", "1 if the node can issue.", nil, nil)
-	upDesc      = prometheus.NewDesc("idmint_store_up", "1 if the store answers and may be used.", []string{"store", "role"}, nil)
-	usedDesc    = prometheus.NewDesc("idmint_sequence_used_ratio", "Share of the current counter that is reserved.", []string{"sequence"}, nil)
-	runsOutDesc = prometheus.NewDesc("idmint_sequence_runs_out_seconds", "Time until the sequence runs out at its recent rate, if it will.", []string{"sequence"}, nil)
+	idsDesc      = prometheus.NewDesc("idmint_ids_total", "IDs handed out.", []string{"protocol", "sequence"}, nil)
+	latencyDesc  = prometheus.NewDesc("idmint_request_duration_seconds", "Time taken to draw a request's IDs.", []string{"protocol", "sequence"}, nil)
+	readyDesc    = prometheus.NewDesc("idmint_ready", "1 if the node can issue.", nil, nil)
+	upDesc       = prometheus.NewDesc("idmint_store_up", "1 if the store takes writes and may be used.", []string{"store", "role"}, nil)
+	usedDesc     = prometheus.NewDesc("idmint_sequence_used_ratio", "Share of the current counter that is reserved.", []string{"sequence"}, nil)
+	unusableDesc = prometheus.NewDesc("idmint_sequence_unusable", "1 if the sequence needs a later release.", []string{"sequence"}, nil)
+	runsOutDesc  = prometheus.NewDesc("idmint_sequence_runs_out_seconds", "Time until the sequence runs out at its recent rate, if it will.", []string{"sequence"}, nil)
 )
 
 // view collects the metrics whose labels come and go, as one reader may see them.
@@ -51,6 +52,7 @@ func (v view) Collect(out chan<- prometheus.Metric) {
 		if s.Retired || !v.visible(s.Name) {
 			continue
 		}
+		gauge(unusableDesc, oneIf(s.Error != ""), s.Name)
 		if s.Usage != nil {
 			gauge(usedDesc, s.Usage.Used, s.Name)
 		}

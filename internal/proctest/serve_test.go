@@ -3,6 +3,7 @@ package proctest
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"os/exec"
 	"sync"
@@ -15,23 +16,29 @@ import (
 	"github.com/idmint/idmint/internal/testserver"
 )
 
+// get returns the status and body of a reply, or 0 and the error.
+func get(ctx context.Context, url string) (status int, body string) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return 0, err.Error()
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer reply.Body.Close()
+	text, _ := io.ReadAll(reply.Body)
+	return reply.StatusCode, string(text)
+}
+
 // serve starts a server, and returns it with its URL.
 func serve(u user) (*testserver.Process, string) {
 	address, _ := testserver.Address(u.T)
 	base := "http://" + address
 	command := func() *exec.Cmd { return u.command(context.Background(), "serve --resp off --http", address) }
 	return testserver.Run(u.T, command, func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/readyz", nil)
-		if err != nil {
-			return err
-		}
-		reply, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer reply.Body.Close()
-		if reply.StatusCode != http.StatusOK {
-			return errors.New(reply.Status)
+		if status, body := get(ctx, base+"/readyz"); status != http.StatusOK {
+			return errors.New(body)
 		}
 		return nil
 	}), base

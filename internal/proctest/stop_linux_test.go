@@ -1,8 +1,6 @@
 package proctest
 
 import (
-	"context"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -17,21 +15,6 @@ import (
 	"github.com/idmint/idmint/internal/testserver"
 	"github.com/idmint/idmint/store"
 )
-
-// get returns the status and body of a reply, or 0 and the error.
-func get(ctx context.Context, url string) (status int, body string) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return 0, err.Error()
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err.Error()
-	}
-	defer reply.Body.Close()
-	text, _ := io.ReadAll(reply.Body)
-	return reply.StatusCode, string(text)
-}
 
 // serveHere starts a server that the test signals and waits for itself.
 func serveHere(u user, flags string) (cmd *exec.Cmd, base string) {

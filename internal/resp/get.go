@@ -46,7 +46,7 @@ func positionIn(status idmint.Status) (int64, error) {
 	case status.Usage != nil:
 		return max(status.Usage.Position, 0), nil
 	case kind == idmint.Counter:
-		return 0, fault.Unsafe.New("the store has lost the counter of %q: pass all that it has issued with idmint raise %[1]s --skip N", status.Name)
+		return 0, fault.Unsafe.New("the store has lost the counter of %q: raise it past all that it has issued, or %s", status.Name, fault.Restore)
 	default:
 		return 0, wrongType("sequence %q is a %s with no single counter to read: use idmint show", status.Name, kind)
 	}

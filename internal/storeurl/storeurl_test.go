@@ -33,6 +33,8 @@ func TestNamesHoldNoCredentials(t *testing.T) {
 		"REDIS://:hunter2@a:1/2":                       "redis://a:1/2",
 		"redis+sentinel://a,b/m?sentinel_password=h@2": "redis+sentinel://a,b/m",
 		"mysql://u:hun?ter/2@a/db?tls=true":            "mysql://a/db",
+		"postgres://u:hunter2@h1:5432,h2/db":           "postgres://h1:5432,h2/db",
+		"postgres://u:hunter2@[::1]:1,[::1]:2/db":      "postgres://[::1]:1,[::1]:2/db",
 		"postgresql://a/db?password=hunter2":           "postgresql://a/db",
 	} {
 		if got := parse(t, url).String(); got != want {

@@ -52,12 +52,22 @@ type Stats struct {
 	Periods []idmint.Stat `json:"periods"`
 }
 
-// Raise is the body of raise, with exactly one field set. An ID is read exactly
+// Raise is the body of raise, with one of Above and Skip. An ID is read exactly
 // from a number or a string.
 type Raise struct {
 	Above *idmint.ID `json:"above,omitempty"`
 	Skip  *idmint.ID `json:"skip,omitempty"`
+	// Force and DryRun go with Skip, as in idmint.SkipOptions.
+	Force  bool `json:"force,omitempty"`
+	DryRun bool `json:"dry_run,omitempty"`
 }
+
+// A skip whose Prefer header is PreferProgress gets interim replies with the status
+// 102, in which the header Progress says how many counters have been moved on.
+const (
+	PreferProgress = "progress"
+	Progress       = "Idmint-Progress"
+)
 
 // Health is the state of a server and its stores.
 type Health struct {

@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { announce, el, fill, href, refill } from "./dom.js";
-import { rate, runsOut, scoped } from "./format.js";
+import { rate, runsOut, scoped, sentence } from "./format.js";
 import { debounce, latest, repeat } from "./tasks.js";
 import { badge, empty, failure, loading, meter, table, title } from "./widgets.js";
 
@@ -62,6 +62,9 @@ export function listPage({ user, signal }) {
 
 function row(status) {
   const { name, spec } = status;
+  if (status.error) {
+    return [[name, el("span.description", sentence(status.error))], badge("Unusable", "bad"), "–", "–", "–", "–"];
+  }
   const end = runsOut(status);
   return [
     [

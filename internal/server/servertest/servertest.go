@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 )
@@ -25,6 +26,8 @@ type Store struct {
 	store.Store
 	// Down fails every reservation, read and list, and Stalled holds them up.
 	Down, Stalled atomic.Bool
+	// ReadOnly fails every write of a record.
+	ReadOnly atomic.Bool
 	// Calls counts them, and Held the reservations that are being held up.
 	Calls, Held atomic.Int64
 }
@@ -60,6 +63,14 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	return s.Store.Get(ctx, key)
 }
 
+// Swap implements store.Store.
+func (s *Store) Swap(ctx context.Context, key string, old, value []byte) error {
+	if s.ReadOnly.Load() {
+		return errors.New("the disk is full")
+	}
+	return s.Store.Swap(ctx, key, old, value)
+}
+
 // Records implements store.Store.
 func (s *Store) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
 	if err := s.pass(ctx); err != nil {
@@ -85,6 +96,18 @@ func Define(tb testing.TB, mint *idmint.Mint, name, specJSON string) *idmint.Seq
 	seq, err := mint.Define(tb.Context(), name, spec)
 	Must(tb, err)
 	return seq
+}
+
+// DefineFromLaterRelease stores two sequences that this release cannot use:
+// "new-feature" requires a feature, and "new-kind" is of an unknown kind.
+func DefineFromLaterRelease(tb testing.TB, st store.Store) {
+	tb.Helper()
+	for name, definition := range map[string]string{
+		"new-feature": `{"spec":{"kind":"counter","colour":"red"},"requires":["colour"],"created":1,"revision":1}`,
+		"new-kind":    `{"spec":{"kind":"dice"},"created":1,"revision":1}`,
+	} {
+		Must(tb, st.Swap(tb.Context(), keys.Definition(name), nil, []byte(definition)))
+	}
 }
 
 // File writes a temporary file and returns its path.
