@@ -10,9 +10,6 @@ import (
 	"strings"
 )
 
-// TLSFiles are the parameters of TLS that name files.
-var TLSFiles = []string{"tls_ca", "tls_cert", "tls_key"}
-
 // TLSParameters are all the parameters that TLS reads.
 var TLSParameters = []string{"tls_ca", "tls_cert", "tls_key", "tls_server_name", "tls_verify"}
 

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
@@ -18,21 +19,30 @@ const (
 	// maxBackoff keeps pauses under 16 ms: with longer ones, a process that has
 	// waited for SQLite's lock keeps losing it to those that just had it.
 	maxBackoff = 4
+	// hungAfter tells a server that hangs from a caller in a hurry.
+	hungAfter = time.Second
 )
 
-// ErrRaced is how a Dialect asks for work that changed nothing to be run again.
-var ErrRaced = errors.New("another node changed the row")
+// RestoreAdvice is the fix for a database that has lost its data.
+const RestoreAdvice = "restore it from a backup, then skip what was issued since with idmint raise --all --skip N"
 
-type work func(ctx context.Context, conn *sql.Conn) error
+type work func(ctx context.Context, conn Conn) error
 
-// call runs w inside the dialect's wrapper.
+// call runs w on a connection that passed the check.
 func (s *sqlStore) call(ctx context.Context, writes bool, w work) error {
-	if s.Around == nil {
-		return s.retry(ctx, w)
-	}
-	return s.retry(ctx, func(ctx context.Context, conn *sql.Conn) error {
-		return s.Around(ctx, conn, writes, func() error { return w(ctx, conn) })
+	return s.retry(ctx, func(ctx context.Context, conn Conn) error {
+		if err := s.admit(ctx, conn); err != nil {
+			return err
+		}
+		return s.around(ctx, conn, writes, w)
 	})
+}
+
+func (s *sqlStore) around(ctx context.Context, conn Conn, writes bool, w work) error {
+	if s.Around == nil {
+		return w(ctx, conn)
+	}
+	return s.Around(ctx, conn.Conn, writes, func() error { return w(ctx, conn) })
 }
 
 // retry runs w until it no longer loses a race, and explains its failure.
@@ -63,25 +73,26 @@ func (s *sqlStore) retry(ctx context.Context, w work) error {
 }
 
 func (s *sqlStore) raced(err error) bool {
-	return errors.Is(err, ErrRaced) || errors.Is(err, driver.ErrBadConn) || s.Diagnose(err).Retry
+	return errors.Is(err, driver.ErrBadConn) || s.Diagnose(err).Retry
 }
 
 func (s *sqlStore) try(ctx context.Context, w work) error {
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return err
+	began := time.Now()
+	conn, err := s.pool.get(ctx)
+	if err == nil {
+		if err = w(ctx, Conn{conn, s}); err != nil && !errors.Is(err, sql.ErrNoRows) && !s.raced(err) {
+			// It may lead to a primary that was demoted, where a new one would not.
+			Discard(conn)
+		}
+		s.pool.put(conn)
 	}
-	defer conn.Close()
-	if err = w(ctx, conn); err != nil && !errors.Is(err, sql.ErrNoRows) && !s.raced(err) {
-		// It may lead to a primary that was demoted, where a new one would not.
-		Discard(conn)
+	if err != nil && ctx.Err() != nil && time.Since(began) >= hungAfter {
+		s.pool.hung()
+		if s.Hung != nil {
+			s.Hung()
+		}
 	}
 	return err
-}
-
-// Discard closes conn for good, in place of returning it to its pool.
-func Discard(conn *sql.Conn) {
-	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 }
 
 func (s *sqlStore) explain(ctx context.Context, err error) error {
@@ -92,11 +103,14 @@ func (s *sqlStore) explain(ctx context.Context, err error) error {
 	if ended := ctx.Err(); ended != nil && !errors.Is(err, ended) {
 		err = fmt.Errorf("%w: %w", ended, err)
 	}
-	if d.NoTable {
-		d.Advice = "a table of idmint is gone: restore it from a backup"
-	}
-	if d.Advice == "" {
+	switch {
+	case d.NoTable:
+		d.Advice = "a table of idmint is gone: " + RestoreAdvice
+	case errors.Is(err, errPoolFull):
+		d.Advice = "every connection of your pool is in use, perhaps by transactions that wait for an ID: " +
+			"allow at least 2 before you make the store, which then keeps one back"
+	case d.Advice == "":
 		d.Advice = "the database failed or did not answer: check that it is running and within reach"
 	}
-	return fault.Unavailable.New("%s: %s (%w)", s.name, d.Advice, err)
+	return fault.Unavailable.New("%s: %s (%w)", s.Name, d.Advice, err)
 }

@@ -9,21 +9,50 @@ import (
 
 // Dialect is what differs between databases.
 type Dialect struct {
-	// Setup runs when the store opens. An error refuses the database.
-	Setup func(ctx context.Context, conn *sql.Conn) error
-	// Table creates the table %[1]s, whose values have the type %[2]s, unless it exists.
+	// Name is the store's String.
+	Name string
+	// Setup, if set, runs when the store opens, and may fill in what it learns from
+	// the database. An error refuses the database.
+	Setup func(ctx context.Context, conn *sql.Conn, d *Dialect) error
+	// Counters and Records name the tables in SQL. Setup may qualify them.
+	Counters, Records string
+
+	// Check, if set, refuses a server that cannot be used. It runs on each new
+	// connection, now and then on old ones, and whenever a read finds Alarm true.
+	Check func(ctx context.Context, conn Conn) error
+	// Alarm, if set, is a cheap condition in SQL for what Check must notice before
+	// any answer is used.
+	Alarm string
+	// Replica, if set, runs after Check, and reports whether the server can be
+	// seen to copy the tables from another. EndReplication says how to end that.
+	Replica        func(ctx context.Context, conn Conn) (bool, error)
+	EndReplication string
+
+	// Table creates the table %[1]s, whose values have the type %[2]s, unless it
+	// exists. It is empty if Setup creates the tables.
 	Table string
 	// Blob is the type of a record.
 	Blob string
 	// Insert adds a name and a value to the table %s, unless the name is there.
 	Insert string
-	// Read and Write adapt a statement that has ? for each argument. Either may be nil.
-	Read, Write func(statement string) string
+	// Overwrite ends an INSERT that replaces the value if the name is there.
+	Overwrite string
+	// Lock ends a SELECT that must see the latest commit.
+	Lock string
+	// Bind, if set, adapts a statement that has ? for each argument.
+	Bind func(statement string, args []any) (string, []any)
+
 	// Around, if set, wraps the work of each call, which writes or only reads.
 	Around func(ctx context.Context, conn *sql.Conn, writes bool, work func() error) error
+	// Write runs a statement, and reports whether it touched a row.
+	Write func(ctx context.Context, conn Conn, statement string, args ...any) (touched bool, err error)
 	// Reserve applies r to a counter and returns the value that it had, or
-	// sql.ErrNoRows if it is missing.
-	Reserve func(ctx context.Context, conn *sql.Conn, r store.Request) (was int64, err error)
+	// sql.ErrNoRows if it is missing. A negative value says that the write went
+	// wrong. With again, the last answer for this request was of no use.
+	Reserve func(ctx context.Context, conn Conn, r store.Request, again bool) (was int64, err error)
+	// Hung, if set, hears that a call got no answer for a long time.
+	Hung func()
+
 	// Diagnose interprets an error from the driver.
 	Diagnose func(err error) Diagnosis
 	// Risks are the settings to warn of.
@@ -59,22 +88,4 @@ func Bounds(r store.Request) (last, full int64) {
 		last = -1
 	}
 	return last, r.Limit - r.N
-}
-
-// Transact runs work between two statements, and rolls back if anything fails.
-// It stands in for sql.Tx, whose Commit can outlast the context.
-func Transact(ctx context.Context, conn *sql.Conn, begin, commit string, work func() error) error {
-	_, err := conn.ExecContext(ctx, begin)
-	if err != nil {
-		return err
-	}
-	if err = work(); err == nil {
-		_, err = conn.ExecContext(ctx, commit)
-	}
-	if err != nil {
-		if _, failed := conn.ExecContext(ctx, "ROLLBACK"); failed != nil {
-			Discard(conn)
-		}
-	}
-	return err
 }

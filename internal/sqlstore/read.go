@@ -3,18 +3,78 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"iter"
 
 	"github.com/idmint/idmint/store"
 )
 
-func lookup[V int64 | []byte](ctx context.Context, s *sqlStore, table, key string) (value V, err error) {
-	query := adapt(s.Read, "SELECT value FROM "+table+" WHERE name = ?")
-	err = s.call(ctx, false, func(ctx context.Context, conn *sql.Conn) error {
-		return conn.QueryRowContext(ctx, query, []byte(key)).Scan(&value)
+// The rows in a page of a list.
+const (
+	counterPage = 500
+	recordPage  = 100
+)
+
+// cell is a value to read, which is NULL if its row is missing.
+type cell struct {
+	table, key, lock string
+	into             any
+}
+
+var errNoAnswer = errors.New("a query that always has a row gave none")
+
+// read reads cells in one query. Its answer is always one row, so that an empty
+// answer is not taken for a missing key, and ends with the dialect's alarm.
+func (s *sqlStore) read(ctx context.Context, cells ...cell) error {
+	var alarm bool
+	var args, into []any
+	query := "SELECT "
+	for _, c := range cells {
+		query += "(SELECT value FROM " + c.table + " WHERE name = ?" + c.lock + "), "
+		args, into = append(args, []byte(c.key)), append(into, c.into)
+	}
+	query, into = query+"{alarm}", append(into, &alarm)
+	return s.call(ctx, false, func(ctx context.Context, conn Conn) error {
+		switch err := conn.Row(ctx, query, args...).Scan(into...); {
+		case errors.Is(err, sql.ErrNoRows):
+			return errNoAnswer
+		case err != nil || !alarm:
+			return err
+		}
+		return s.check(ctx, conn)
 	})
-	return value, err
+}
+
+func (s *sqlStore) Value(ctx context.Context, key string) (int64, error) {
+	return lookup[int64](ctx, s, "{counters}", key)
+}
+
+func (s *sqlStore) Get(ctx context.Context, key string) ([]byte, error) {
+	return lookup[[]byte](ctx, s, "{records}", key)
+}
+
+func lookup[V int64 | []byte](ctx context.Context, s *sqlStore, table, key string) (none V, err error) {
+	var value sql.Null[V]
+	if err := s.read(ctx, cell{table: table, key: key, lock: s.Lock, into: &value}); err != nil {
+		return none, err
+	}
+	if !value.Valid {
+		return none, store.ErrNotFound
+	}
+	return value.V, nil
+}
+
+func (s *sqlStore) Counters(ctx context.Context, prefix, after string) iter.Seq2[store.Counter, error] {
+	return list(ctx, s, "{counters}", counterPage, prefix, after, func(key string, value int64) store.Counter {
+		return store.Counter{Key: key, Value: value}
+	})
+}
+
+func (s *sqlStore) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+	return list(ctx, s, "{records}", recordPage, prefix, after, func(key string, value []byte) store.Record {
+		return store.Record{Key: key, Value: value}
+	})
 }
 
 // list reads each page whole before it yields, so that the loop's body can use
@@ -22,15 +82,16 @@ func lookup[V int64 | []byte](ctx context.Context, s *sqlStore, table, key strin
 func list[V int64 | []byte, E store.Counter | store.Record](
 	ctx context.Context, s *sqlStore, table string, size int, prefix, after string, entry func(string, V) E,
 ) iter.Seq2[E, error] {
-	query := adapt(s.Read, fmt.Sprintf("SELECT name, value FROM %s WHERE name >= ? AND name < ? ORDER BY name LIMIT %d", table, size))
+	query := fmt.Sprintf("SELECT name, value FROM %s WHERE name >= ? AND name < ? ORDER BY name LIMIT %d%s", table, size, s.Lock)
 	return func(yield func(E, error) bool) {
 		for after := after; ; {
 			// Adding a zero byte gives the next key there could be, and UTF-8 has no byte 0xff.
 			low, high := []byte(max(prefix, after+"\x00")), []byte(prefix+"\xff")
 			var page []E
 			ctx, cancel := context.WithTimeout(ctx, store.Timeout)
-			err := s.call(ctx, false, func(ctx context.Context, conn *sql.Conn) error {
-				rows, err := conn.QueryContext(ctx, query, low, high)
+			err := s.call(ctx, false, func(ctx context.Context, conn Conn) error {
+				query, args := conn.Spell(query, []any{low, high})
+				rows, err := conn.QueryContext(ctx, query, args...)
 				if err != nil {
 					return err
 				}
@@ -44,6 +105,9 @@ func list[V int64 | []byte, E store.Counter | store.Record](
 				}
 				return rows.Err()
 			})
+			if err == nil && len(page) < size {
+				err = s.read(ctx) // the alarm, in case rows were hidden
+			}
 			cancel()
 			if err != nil {
 				var none E

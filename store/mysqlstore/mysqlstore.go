@@ -3,25 +3,31 @@
 package mysqlstore
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql"
-	"database/sql/driver"
+	"encoding/hex"
 	"errors"
-	"io"
+	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 
 // Open connects to mysql://USER:PASS@HOST:PORT/DB. The query takes the
-// parameters of go-sql-driver/mysql, such as tls=true, and the paths of PEM
-// files as tls_ca, tls_cert and tls_key.
+// parameters of go-sql-driver/mysql, such as tls=true, the paths of PEM files
+// as tls_ca, tls_cert and tls_key, tls_server_name or tls_verify=chain, and
+// replica=allow for [Options.AllowReplica].
 func Open(ctx context.Context, url string) (store.Store, error) {
-	cfg, err := configure(url)
+	u, err := sqlstore.ParseURL(url, "mysql")
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := configure(u)
 	if err != nil {
 		return nil, err
 	}
@@ -29,31 +35,90 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 	if err != nil {
 		return nil, invalid("a parameter of the store's URL is wrong: correct it (%w)", err)
 	}
-	return sqlstore.Open(ctx, sql.OpenDB(primaryOnly{connector}), sqlstore.ServerConns, "mysql://"+cfg.Addr+"/"+cfg.DBName, dialect())
+	d := dialect(Options{AllowReplica: u.AllowReplica})
+	d.Name = "mysql://" + cfg.Addr + "/" + cfg.DBName
+	return sqlstore.Open(ctx, sql.OpenDB(connector), sqlstore.ServerConns, d)
+}
+
+// Options are the settings of NewWith.
+type Options struct {
+	// AllowReplica accepts a writable server that replicates from another, as in
+	// a ring. IDs repeat if nodes write to both.
+	AllowReplica bool
 }
 
 // New returns a store on db, a pool of the driver go-sql-driver/mysql, which
 // Close leaves open. As autocommit may be off there, each call is an explicit
-// transaction, and takes more round trips than it does after Open.
-func New(ctx context.Context, db *sql.DB) (store.Store, error) {
-	d := dialect()
+// transaction, and takes more round trips than it does after Open. If the pool
+// has a limit above one, the store keeps a connection until Close.
+func New(ctx context.Context, db *sql.DB) (store.Store, error) { return NewWith(ctx, db, Options{}) }
+
+// NewWith is New with options.
+func NewWith(ctx context.Context, db *sql.DB, options Options) (store.Store, error) {
+	d := dialect(options)
+	d.Setup, d.Bind = locate, inHex
 	d.Around = func(ctx context.Context, conn *sql.Conn, _ bool, work func() error) error {
-		// A bare COMMIT would obey completion_type.
-		return sqlstore.Transact(ctx, conn, "START TRANSACTION", "COMMIT AND NO CHAIN NO RELEASE", work)
+		return transact(ctx, conn, work)
 	}
-	return sqlstore.New(ctx, db, "MySQL", d)
+	return sqlstore.New(ctx, db, d)
 }
 
-func dialect() sqlstore.Dialect {
-	return sqlstore.Dialect{
-		Setup: refuseReplica,
+func transact(ctx context.Context, conn *sql.Conn, work func() error) error {
+	// A bare COMMIT would obey completion_type.
+	return sqlstore.Transact(ctx, conn, "START TRANSACTION", "COMMIT AND NO CHAIN NO RELEASE", work)
+}
+
+// locate names the database in every statement, because the pool's owner may
+// leave a connection in another one with USE.
+func locate(ctx context.Context, conn *sql.Conn, d *sqlstore.Dialect) error {
+	var database sql.NullString
+	if err := conn.QueryRowContext(ctx, "SELECT DATABASE()").Scan(&database); err != nil {
+		return err
+	}
+	if !database.Valid {
+		return invalid("the pool has no database: name one in its DSN")
+	}
+	prefix := "`" + strings.ReplaceAll(database.String, "`", "``") + "`."
+	d.Name, d.Counters, d.Records = "MySQL database "+database.String, prefix+sqlstore.Counters, prefix+sqlstore.Records
+	return nil
+}
+
+// inHex sends bytes as digits, which no character set of the caller's can misread.
+func inHex(statement string, args []any) (string, []any) {
+	parts, args := strings.SplitAfter(statement, "?"), slices.Clone(args)
+	for i, arg := range args {
+		if raw, ok := arg.([]byte); ok {
+			parts[i], args[i] = strings.TrimSuffix(parts[i], "?")+"UNHEX(?)", hex.EncodeToString(raw)
+		}
+	}
+	return strings.Join(parts, ""), args
+}
+
+// write reports a name that is there already as no row touched. INSERT IGNORE
+// would tell that only by a count, and would hide the errors of triggers.
+func write(ctx context.Context, conn sqlstore.Conn, statement string, args ...any) (bool, error) {
+	touched, err := sqlstore.WriteCounted(ctx, conn, statement, args...)
+	if errors.Is(err, &mysql.MySQLError{Number: 1062}) {
+		return false, nil
+	}
+	return touched, err
+}
+
+func dialect(options Options) sqlstore.Dialect {
+	d := sqlstore.Dialect{
+		Name:           "MySQL",
+		Alarm:          readOnly,
+		Check:          refuseReadOnly,
+		EndReplication: "run STOP REPLICA and RESET REPLICA ALL",
 		// Even utf8mb4_bin ignores trailing spaces.
-		Table:  "CREATE TABLE IF NOT EXISTS %s (name VARBINARY(512) NOT NULL PRIMARY KEY, value %s NOT NULL) ENGINE=InnoDB",
-		Blob:   "MEDIUMBLOB",
-		Insert: "INSERT IGNORE INTO %s (name, value) VALUES (?, ?)",
+		Table:     "CREATE TABLE IF NOT EXISTS %s (name VARBINARY(512) NOT NULL PRIMARY KEY, value %s NOT NULL) ENGINE=InnoDB",
+		Blob:      "MEDIUMBLOB",
+		Insert:    "INSERT INTO %s (name, value) VALUES (?, ?)",
+		Overwrite: "ON DUPLICATE KEY UPDATE value = VALUES(value)",
 		// A locking read sees the latest commit at every isolation level.
-		Read:     func(query string) string { return query + " LOCK IN SHARE MODE" },
-		Reserve:  reserve,
+		Lock:     " LOCK IN SHARE MODE",
+		Write:    write,
+		Reserve:  new(reserver).reserve,
 		Diagnose: diagnose,
 		Risks: []sqlstore.Risk{{
 			Query:   "SELECT @@innodb_flush_log_at_trx_commit IN (0, 2)",
@@ -67,67 +132,10 @@ func dialect() sqlstore.Dialect {
 			Warning: "a table of idmint is not InnoDB, so IDs can repeat after a crash: alter it to ENGINE=InnoDB",
 		}},
 	}
-}
-
-// readOnlyQuery gives a row if the server is read-only.
-const readOnlyQuery = "SELECT 1 FROM DUAL WHERE CONCAT(@@read_only) NOT IN ('0', 'OFF')"
-
-var errReadOnly = errors.New("read_only is on")
-
-// refuseReplica does not wait for a write to fail: reads would be stale, and an
-// administrator's writes would succeed.
-func refuseReplica(ctx context.Context, conn *sql.Conn) error {
-	err := conn.QueryRowContext(ctx, readOnlyQuery).Scan(new(int))
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
+	if !options.AllowReplica {
+		d.Replica = new(replicaFinder).find
 	}
-	return cmp.Or(err, errReadOnly)
-}
-
-// primaryOnly makes the same check on every new connection, which after a
-// failover may reach the old primary.
-type primaryOnly struct{ driver.Connector }
-
-func (p primaryOnly) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := p.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := conn.(driver.QueryerContext).QueryContext(ctx, readOnlyQuery, nil)
-	if err == nil {
-		if err = rows.Next(make([]driver.Value, 1)); err == nil {
-			err = errReadOnly
-		}
-		_ = rows.Close()
-	}
-	if !errors.Is(err, io.EOF) {
-		_ = conn.Close()
-		return nil, err
-	}
-	return conn, nil
-}
-
-// reserve gets the old value back with the UPDATE's reply, through LAST_INSERT_ID.
-func reserve(ctx context.Context, conn *sql.Conn, r store.Request) (was int64, err error) {
-	key := []byte(r.Key)
-	last, full := sqlstore.Bounds(r)
-	result, err := conn.ExecContext(ctx, `UPDATE idmint_counters SET value = IF(
-		GREATEST(CAST(LAST_INSERT_ID(value) AS SIGNED), ?) <= ?, LEAST(GREATEST(value, ?), ?) + ?, GREATEST(value, ?)
-		) WHERE name = ?`, r.Floor, last, r.Floor, full, r.N, r.Floor, key)
-	if err != nil {
-		return 0, err
-	}
-	if rows, err := result.RowsAffected(); err != nil {
-		return 0, err
-	} else if rows == 1 {
-		return result.LastInsertId()
-	}
-	// The counter is missing, or the request left it as it was.
-	err = conn.QueryRowContext(ctx, "SELECT value FROM idmint_counters WHERE name = ? LOCK IN SHARE MODE", key).Scan(&was)
-	if err == nil && r.Apply(was).To != was {
-		return 0, sqlstore.ErrRaced
-	}
-	return was, err
+	return d
 }
 
 const readOnlyAdvice = "the server is read-only, as a replica is: connect to the primary"
@@ -138,7 +146,7 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		switch {
 		case untrusted:
-			d.Advice = "the server's certificate is not trusted: check the host's name, and name the authority's file with tls_ca"
+			d.Advice = "the server's certificate is not trusted: " + endpoint.TLSAdvice
 		case errors.Is(err, mysql.ErrNoTLS):
 			d.Advice = "the server does not offer TLS: turn it on there"
 		case errors.Is(err, errReadOnly):
@@ -161,8 +169,12 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 		d.Advice = "the database does not exist or the user has no rights to it: create it and grant them"
 	case 1142, 1143:
 		d.Advice = "the user lacks a right: grant SELECT, INSERT, UPDATE and DELETE on idmint's tables, and CREATE for first use"
-	case 1290, 1792, 1836:
+	case 1290, 1792, 1836, 1874:
 		d.Advice = readOnlyAdvice
+	case 1015, 1036:
+		d.Advice = "the table is read-only or cannot be locked: turn innodb_read_only and innodb_force_recovery off, or connect to the primary"
+	case 1644:
+		d.Advice = "a trigger refused the write: remove it from idmint's tables"
 	case 1021, 1114:
 		d.Advice = "the table or its disk is full: free some space"
 	case 1040, 1203, 1226:

@@ -2,10 +2,8 @@ package mysqlstore
 
 import (
 	"cmp"
-	"crypto/tls"
 	"maps"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -20,17 +18,19 @@ import (
 func invalid(format string, args ...any) error { return fault.Invalid.In("store", format, args...) }
 
 // configure turns a URL into the driver's settings.
-func configure(rawURL string) (*mysql.Config, error) {
-	u, err := sqlstore.ParseURL(rawURL, "mysql")
-	if err != nil {
-		return nil, err
+func configure(u sqlstore.URL) (*mysql.Config, error) {
+	if u.SeveralHosts {
+		return nil, invalid("the store's URL has several hosts: name one, such as a proxy that follows the primary")
 	}
 	database := strings.Trim(u.Path, "/")
 	if u.Hostname() == "" || database == "" {
 		return nil, invalid("the store's URL lacks a host or a database: write mysql://USER:PASS@HOST:PORT/DB")
 	}
 	query := u.Query()
-	secure, err := takeTLS(query)
+	if u.HasTLS && query.Has("tls") && !strings.EqualFold(query.Get("tls"), "true") {
+		return nil, invalid("parameters that start with tls_ always verify the server: remove the parameter tls")
+	}
+	secure, err := u.TLS()
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,11 @@ func configure(rawURL string) (*mysql.Config, error) {
 	if !query.Has("interpolateParams") {
 		query.Set("interpolateParams", "true") // one round trip a statement, not two
 	}
-	// The driver reads lists of character sets and the like without unescaping them.
+	// The driver escapes arguments byte by byte, which is unsafe in a character set
+	// such as gbk. It sends SET NAMES after the server has run its init_connect.
+	query.Set("charset", "utf8mb4")
+	query.Del("collation")
+	// The driver reads lists without unescaping them.
 	cfg, err := mysql.ParseDSN("/?" + strings.ReplaceAll(query.Encode(), "%2C", ","))
 	if err != nil {
 		return nil, invalid("a parameter of the store's URL is wrong: correct it (%w)", err)
@@ -61,24 +65,6 @@ func configure(rawURL string) (*mysql.Config, error) {
 }
 
 func unknown(parameter string) error {
-	return invalid("the store's URL has the unknown parameter %q: use tls, tls_ca, tls_cert, tls_key, or one of go-sql-driver/mysql", parameter)
-}
-
-// takeTLS removes the parameters that name files, and returns the settings that
-// they give, or nil if there are none.
-func takeTLS(query url.Values) (*tls.Config, error) {
-	if !slices.ContainsFunc(endpoint.TLSFiles, query.Has) {
-		return nil, nil
-	}
-	if query.Has("tls") && !strings.EqualFold(query.Get("tls"), "true") {
-		return nil, invalid("tls_ca, tls_cert and tls_key always verify the server: remove the parameter tls")
-	}
-	cfg, err := endpoint.TLS(query)
-	if err != nil {
-		return nil, invalid("%w", err)
-	}
-	for _, name := range endpoint.TLSFiles {
-		query.Del(name)
-	}
-	return cfg, nil
+	return invalid("the store's URL has the unknown parameter %q: use replica, tls, %s, or one of go-sql-driver/mysql",
+		parameter, strings.Join(endpoint.TLSParameters, ", "))
 }

@@ -8,28 +8,52 @@ import (
 	"crypto/tls"
 	"database/sql"
 	"errors"
-	"net"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/idmint/idmint/internal/endpoint"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 
-// Open connects to postgres://USER:PASS@HOST:PORT/DB, or postgresql://…. The
-// query takes the parameters of pgx, such as sslmode and sslrootcert, and the
-// PG… environment variables fill in what the URL leaves out.
+// Open connects to postgres://USER:PASS@HOST:PORT/DB, or postgresql://…. Of
+// several hosts, as in H:P,H:P, it finds the primary. The query takes the
+// parameters of pgx, such as sslmode and sslrootcert, and the PG… environment
+// variables fill in what the URL leaves out. It also takes tls_ca, tls_cert,
+// tls_key, tls_server_name and tls_verify as other stores do, and replica=allow
+// for [Options.AllowReplica].
 func Open(ctx context.Context, url string) (store.Store, error) {
 	u, err := sqlstore.ParseURL(url, "postgres", "postgresql")
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := pgx.ParseConfig(u.Scheme + strings.TrimSpace(url)[len(u.Scheme):])
+	cfg, err := configure(u)
+	if err != nil {
+		return nil, err
+	}
+	secure, err := u.TLS()
+	if err != nil {
+		return nil, err
+	}
+	hosts := newHosts(cfg, secure)
+	d := dialect(Options{AllowReplica: u.AllowReplica})
+	d.Name, d.Hung = "postgres://"+strings.Join(hosts.addresses, ",")+"/"+cfg.Database, hosts.passOver
+	return sqlstore.Open(ctx, sql.OpenDB(hosts), sqlstore.ServerConns, d)
+}
+
+func configure(u sqlstore.URL) (*pgx.ConnConfig, error) {
+	if u.HasTLS {
+		query := u.Query()
+		if query.Get("sslmode") == "disable" || query.Has("sslrootcert") || query.Has("sslcert") {
+			return nil, fault.Invalid.In("store", "parameters that start with tls_ replace sslmode, sslrootcert, sslcert and sslkey: "+
+				"remove those, and name the files with tls_ca, tls_cert and tls_key")
+		}
+	}
+	cfg, err := pgx.ParseConfig(u.Text)
 	if err != nil {
 		// The message starts with the URL, whose password pgx hides only as best it can.
 		reason := err.Error()
@@ -39,33 +63,40 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 		return nil, fault.Invalid.In("store", "a part of the store's URL is wrong: correct it (%s)", reason)
 	}
 	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, store.Timeout)
-	cfg.OnNotice = noteUnreplicated
-	name := "postgres://" + net.JoinHostPort(cfg.Host, strconv.Itoa(int(cfg.Port))) + "/" + cfg.Database
-	return sqlstore.Open(ctx, stdlib.OpenDB(*cfg), sqlstore.ServerConns, name, dialect())
+	return cfg, nil
+}
+
+// Options are the settings of NewWith.
+type Options struct {
+	// AllowReplica accepts a server that subscribes to idmint's tables on another
+	// by logical replication. IDs repeat if nodes write to both.
+	AllowReplica bool
 }
 
 // New returns a store on db, a pool of the driver pgx/v5/stdlib, which Close
-// leaves open. Unlike Open, it cannot notice that an administrator cancelled a
-// commit's wait for a synchronous standby.
-func New(ctx context.Context, db *sql.DB) (store.Store, error) {
-	return sqlstore.New(ctx, db, "PostgreSQL", dialect())
+// leaves open. If the pool has a limit above one, the store keeps a connection
+// until Close. If another driver wraps pgx, the store cannot notice that an
+// administrator cancelled a commit's wait for a synchronous standby.
+func New(ctx context.Context, db *sql.DB) (store.Store, error) { return NewWith(ctx, db, Options{}) }
+
+// NewWith is New with options.
+func NewWith(ctx context.Context, db *sql.DB, options Options) (store.Store, error) {
+	return sqlstore.New(ctx, db, dialect(options))
 }
 
-// durable holds for one transaction, so it does not leak through PgBouncer. Its
-// second half lets the warning through that noteUnreplicated looks for.
-const durable = "set_config('synchronous_commit', 'on', true) || set_config('client_min_messages', 'warning', true)"
-
-func dialect() sqlstore.Dialect {
-	return sqlstore.Dialect{
-		Setup:    refuseReplica,
-		Table:    "CREATE TABLE IF NOT EXISTS %s (name BYTEA PRIMARY KEY, value %s NOT NULL)",
-		Blob:     "BYTEA",
-		Insert:   "INSERT INTO %s (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING",
-		Read:     numbered,
-		Write:    func(statement string) string { return numbered(statement) + " RETURNING " + durable },
-		Around:   replicated,
-		Reserve:  reserve,
-		Diagnose: diagnose,
+func dialect(options Options) sqlstore.Dialect {
+	s := new(server)
+	d := sqlstore.Dialect{
+		Name:           "PostgreSQL",
+		Setup:          s.locate,
+		Check:          s.check,
+		EndReplication: "drop its subscription",
+		Insert:         "INSERT INTO %s (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING",
+		Overwrite:      "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+		Bind:           numbered,
+		Write:          s.write,
+		Reserve:        s.reserve,
+		Diagnose:       diagnose,
 		Risks: []sqlstore.Risk{{
 			Query:   "SELECT current_setting('fsync') = 'off'",
 			Warning: "PostgreSQL does not sync its disk, so IDs can repeat after a power cut: set fsync=on",
@@ -73,72 +104,22 @@ func dialect() sqlstore.Dialect {
 			Query:   "SELECT current_setting('full_page_writes') = 'off'",
 			Warning: "PostgreSQL cannot repair a half-written page, so a power cut can damage counters: set full_page_writes=on",
 		}, {
-			Query:   "SELECT bool_or(relpersistence <> 'p') FROM pg_class WHERE oid IN ('idmint_counters'::regclass, 'idmint_records'::regclass)",
-			Warning: "a table of idmint is unlogged, so a crash empties it: alter it with SET LOGGED",
-		}, {
 			Query:   "SELECT current_setting('synchronous_standby_names') = '' AND EXISTS (SELECT FROM pg_stat_replication)",
 			Warning: "PostgreSQL does not wait for its replicas, so IDs can repeat after a failover: set synchronous_standby_names",
 		}},
 	}
+	if !options.AllowReplica {
+		d.Replica = s.subscribes
+	}
+	return d
 }
 
 // numbered turns each ? into $1, $2 and so on.
-func numbered(statement string) string {
+func numbered(statement string, args []any) (string, []any) {
 	for n := 1; strings.Contains(statement, "?"); n++ {
 		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(n), 1)
 	}
-	return statement
-}
-
-var (
-	errReadOnly     = errors.New("transaction_read_only is on")
-	errUnreplicated = errors.New("the wait for synchronous replication was cancelled")
-)
-
-// refuseReplica does not wait for a write to fail, as reads would be stale.
-func refuseReplica(ctx context.Context, conn *sql.Conn) error {
-	var readOnly bool
-	err := conn.QueryRowContext(ctx, "SELECT current_setting('transaction_read_only') = 'on'").Scan(&readOnly)
-	if err == nil && readOnly {
-		return errReadOnly
-	}
-	return err
-}
-
-// reserve locks the row first, so that old is what the UPDATE replaces. The
-// reply's row comes before the commit, and Scan waits for both.
-func reserve(ctx context.Context, conn *sql.Conn, r store.Request) (was int64, err error) {
-	last, full := sqlstore.Bounds(r)
-	err = conn.QueryRowContext(ctx, `UPDATE idmint_counters
-		SET value = CASE WHEN old.start <= $3::bigint THEN LEAST(old.start, $4::bigint) + $5::bigint ELSE old.start END
-		FROM (SELECT value, GREATEST(value, $2::bigint) AS start FROM idmint_counters WHERE name = $1 FOR UPDATE) AS old
-		WHERE name = $1 RETURNING old.value, `+durable,
-		[]byte(r.Key), r.Floor, last, full, r.N).Scan(&was, new(string))
-	return was, err
-}
-
-// unreplicated marks a connection whose commit stopped waiting for a standby.
-// The server reports such a commit as a success, with a warning.
-const unreplicated = "idmint.unreplicated"
-
-func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
-	if notice.Routine == "SyncRepWaitForLSN" { // the message may be translated
-		conn.CustomData()[unreplicated] = true
-	}
-}
-
-// replicated fails a write that a standby may lack.
-func replicated(ctx context.Context, conn *sql.Conn, writes bool, work func() error) error {
-	if err := work(); err != nil || !writes {
-		return err
-	}
-	return conn.Raw(func(driverConn any) error {
-		if c, ok := driverConn.(*stdlib.Conn); ok && c.Conn().PgConn().CustomData()[unreplicated] != nil {
-			return errUnreplicated
-		}
-		// A caller's pool may cancel the wait when the context ends.
-		return ctx.Err()
-	})
+	return statement, args
 }
 
 const readOnlyAdvice = "the server is read-only, as a replica is: connect to the primary"
@@ -149,11 +130,15 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		switch {
 		case untrusted:
-			d.Advice = "the server's certificate is not trusted: check the host's name, and name the authority's file with sslrootcert"
+			d.Advice = "the server's certificate is not trusted: " + endpoint.TLSAdvice
 		case errors.Is(err, errReadOnly):
 			d.Advice = readOnlyAdvice
 		case errors.Is(err, errUnreplicated):
 			d.Advice = "no standby confirmed the write: bring a synchronous standby back"
+		case errors.Is(err, errSilentWrite):
+			d.Advice = "the database did not answer a write, which waits for a synchronous standby: check that both are running and within reach"
+		case errors.Is(err, errHiddenRows):
+			d.Advice = "row-level security hides rows of idmint's tables from this user: disable it on them, or give the user a policy USING (true)"
 		}
 		return d
 	}
@@ -176,6 +161,13 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 		d.Advice = "the URL has an unknown parameter: correct or remove it"
 	case "42501":
 		d.Advice = "the user lacks a right: grant SELECT, INSERT, UPDATE and DELETE on idmint's tables, and CREATE on the schema for first use"
+	case "08P01":
+		d.Advice = "the server, or a pooler such as PgBouncer, refused the connection or a message: see its reason"
+		if strings.Contains(e.Message, "startup parameter") {
+			d.Advice = "a pooler such as PgBouncer refuses a parameter of the URL: remove it, and set it on the user with ALTER ROLE … SET"
+		}
+	case "P0001", "0A000":
+		d.Advice = "a trigger or rule refused the write: remove it from idmint's tables"
 	case "25006":
 		d.Advice = readOnlyAdvice
 	case "53100":

@@ -119,7 +119,7 @@ func TestPostgres(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer replica.Close(t.Context())
-		sqltest.WantWarnings(t, open.Must(t, address), "fsync", "full_page_writes", "unlogged", "synchronous_standby_names")
+		sqltest.WantWarnings(t, open.Must(t, address), "fsync", "full_page_writes", "synchronous_standby_names", "unlogged")
 	})
 
 	t.Run("Outages", func(t *testing.T) {

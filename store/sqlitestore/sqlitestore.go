@@ -40,55 +40,57 @@ func Open(ctx context.Context, path string) (store.Store, error) {
 		return nil, fault.Invalid.In("store", "cannot use the path %q: %w", path, err)
 	}
 	d := dialect()
-	d.Setup = func(ctx context.Context, conn *sql.Conn) error {
+	d.Name = "sqlite:" + path
+	d.Setup = func(ctx context.Context, conn *sql.Conn, _ *sqlstore.Dialect) error {
 		_, err := conn.ExecContext(ctx, "PRAGMA journal_mode = WAL")
 		return err
 	}
 	// No statement here waits for a lock, and a deadline that fell during the commit
 	// would turn a good reservation into a gap.
-	d.Reserve = func(ctx context.Context, conn *sql.Conn, r store.Request) (int64, error) {
-		return reserve(context.WithoutCancel(ctx), conn, r)
+	d.Reserve = func(ctx context.Context, conn sqlstore.Conn, r store.Request, again bool) (int64, error) {
+		return reserve(context.WithoutCancel(ctx), conn, r, again)
 	}
 	// SQLite has one writer at a time, so callers may as well queue for one connection.
-	return sqlstore.Open(ctx, sql.OpenDB(connector), 1, "sqlite:"+path, d)
+	return sqlstore.Open(ctx, sql.OpenDB(connector), 1, d)
 }
 
 // New returns a store on db, a pool of the driver modernc.org/sqlite, which
 // Close leaves open. The store waits for locks and syncs its own writes whatever
-// the pool's settings are, and leaves those as it found them.
+// the pool's settings are, and leaves those as it found them. If the pool has a
+// limit above one, the store keeps a connection until Close.
 func New(ctx context.Context, db *sql.DB) (store.Store, error) {
-	var path string
 	d := dialect()
-	d.Setup = func(ctx context.Context, conn *sql.Conn) error {
-		err := conn.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&path)
-		if err == nil && path == "" {
-			return errNoFile
-		}
+	d.Setup, d.Around = locate, synced
+	return sqlstore.New(ctx, db, d)
+}
+
+// locate finds the file that holds the tables, or is to. Statements name it, as
+// a temporary table would otherwise stand in for them on its one connection.
+func locate(ctx context.Context, conn *sql.Conn, d *sqlstore.Dialect) error {
+	var schema, path string
+	err := conn.QueryRowContext(ctx, `SELECT name, file FROM pragma_database_list WHERE name <> 'temp'
+		ORDER BY name IN (SELECT schema FROM pragma_table_list WHERE name = 'idmint_counters') DESC, seq`).Scan(&schema, &path)
+	if err != nil {
 		return err
 	}
-	d.Around = synced
-	st, err := sqlstore.New(ctx, db, "SQLite", d)
-	if err != nil {
-		return nil, err
+	if path == "" {
+		return errNoFile
 	}
-	return named{st, path}, nil
+	prefix := `"` + strings.ReplaceAll(schema, `"`, `""`) + `".`
+	d.Name, d.Counters, d.Records = "sqlite:"+path, prefix+sqlstore.Counters, prefix+sqlstore.Records
+	return nil
 }
-
-// named is a store whose path was learnt from the database.
-type named struct {
-	store.Store
-	path string
-}
-
-func (n named) String() string { return "sqlite:" + n.path }
 
 func dialect() sqlstore.Dialect {
 	return sqlstore.Dialect{
-		Table:    "CREATE TABLE IF NOT EXISTS %s (name BLOB NOT NULL PRIMARY KEY, value %s NOT NULL)",
-		Blob:     "BLOB",
-		Insert:   "INSERT INTO %s (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING",
-		Reserve:  reserve,
-		Diagnose: diagnose,
+		Name:      "SQLite",
+		Overwrite: "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+		Write:     sqlstore.WriteCounted,
+		Table:     "CREATE TABLE IF NOT EXISTS %s (name BLOB NOT NULL PRIMARY KEY, value %s NOT NULL)",
+		Blob:      "BLOB",
+		Insert:    "INSERT INTO %s (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING",
+		Reserve:   reserve,
+		Diagnose:  diagnose,
 		Risks: []sqlstore.Risk{{
 			Query:   "SELECT journal_mode IN ('off', 'memory') FROM pragma_journal_mode",
 			Warning: "SQLite keeps no journal on disk, so a crash can damage the file and IDs can repeat: set journal_mode to WAL",
@@ -97,13 +99,9 @@ func dialect() sqlstore.Dialect {
 }
 
 // reserve does its sums in Go, because SQLite's RETURNING cannot give the old value.
-func reserve(ctx context.Context, conn *sql.Conn, r store.Request) (was int64, err error) {
-	key := []byte(r.Key)
-	err = sqlstore.Transact(ctx, conn, "BEGIN IMMEDIATE", "COMMIT", func() error {
-		err := conn.QueryRowContext(ctx, "SELECT value FROM idmint_counters WHERE name = ?", key).Scan(&was)
-		if to := r.Apply(was).To; err == nil && to != was {
-			_, err = conn.ExecContext(ctx, "UPDATE idmint_counters SET value = ? WHERE name = ?", to, key)
-		}
+func reserve(ctx context.Context, conn sqlstore.Conn, r store.Request, _ bool) (was int64, err error) {
+	err = sqlstore.Transact(ctx, conn.Conn, "BEGIN IMMEDIATE", "COMMIT", func() (err error) {
+		was, err = sqlstore.ReserveByRows(ctx, conn, r, "")
 		return err
 	})
 	return was, err
@@ -137,17 +135,19 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 	}
 	switch e.Code() & 0xff {
 	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_PROTOCOL:
-		d.Retry, d.Advice = true, "the database is locked: end the transaction that holds it, or try again"
+		d.Retry, d.Advice = true, "the database is locked: end the transaction that holds it, and ask for IDs before your own transaction writes"
 	case codes.SQLITE_CANTOPEN:
 		d.Advice = "cannot open the file: check that its folder exists and is writable, and that the path is not itself a folder"
 	case codes.SQLITE_READONLY, codes.SQLITE_PERM:
 		d.Advice = "the database is read-only: make the file and its folder writable"
 	case codes.SQLITE_FULL:
 		d.Advice = "the database or its disk is full: free some space"
+	case codes.SQLITE_CONSTRAINT:
+		d.Advice = "a trigger or constraint refused the write: remove it from idmint's tables"
 	case codes.SQLITE_NOTADB:
 		d.Advice = "the file is not a SQLite database: name another path"
 	case codes.SQLITE_CORRUPT:
-		d.Advice = "the database is damaged: restore it from a backup"
+		d.Advice = "the database is damaged: " + sqlstore.RestoreAdvice
 	default:
 		d.NoTable = strings.Contains(e.Error(), "no such table")
 		d.Advice = "cannot read or write the database: check the file, its disk and the free space"

@@ -1,0 +1,88 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+
+	"github.com/idmint/idmint/store"
+)
+
+// Conn is a connection whose statements have ? for each argument, and
+// {counters} and {records} for the tables.
+type Conn struct {
+	*sql.Conn
+	store *sqlStore
+}
+
+// Spell returns a statement and its arguments as the driver takes them.
+func (c Conn) Spell(statement string, args []any) (string, []any) {
+	if c.store.Bind != nil {
+		statement, args = c.store.Bind(statement, args)
+	}
+	return c.store.names.Replace(statement), args // last, as a name may hold a ?
+}
+
+// Exec runs a statement.
+func (c Conn) Exec(ctx context.Context, statement string, args ...any) (sql.Result, error) {
+	statement, args = c.Spell(statement, args)
+	return c.ExecContext(ctx, statement, args...)
+}
+
+// Row runs a query for one row.
+func (c Conn) Row(ctx context.Context, query string, args ...any) *sql.Row {
+	query, args = c.Spell(query, args)
+	return c.QueryRowContext(ctx, query, args...)
+}
+
+// WriteCounted is a Dialect.Write that goes by the count of rows in the reply.
+func WriteCounted(ctx context.Context, conn Conn, statement string, args ...any) (touched bool, err error) {
+	result, err := conn.Exec(ctx, statement, args...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// ReserveByRows is a Dialect.Reserve that goes only by the rows that it selects.
+// It runs inside a transaction, in which lock keeps other writers off the row.
+func ReserveByRows(ctx context.Context, conn Conn, r store.Request, lock string) (was int64, err error) {
+	key, query := []byte(r.Key), "SELECT value FROM {counters} WHERE name = ?"+lock
+	err = conn.Row(ctx, query, key).Scan(&was)
+	to := r.Apply(was).To
+	if err != nil || to == was {
+		return was, err
+	}
+	if _, err := conn.Exec(ctx, "UPDATE {counters} SET value = ? WHERE name = ?", to, key); err != nil {
+		return 0, err
+	}
+	var now sql.NullInt64
+	if err = conn.Row(ctx, "SELECT ("+query+")", key).Scan(&now); err == nil && now.Int64 != to {
+		err = conn.store.notKept()
+	}
+	return was, err
+}
+
+// Transact runs work between two statements, and rolls back if anything fails.
+// It stands in for sql.Tx, whose Commit can outlast the context.
+func Transact(ctx context.Context, conn *sql.Conn, begin, commit string, work func() error) error {
+	_, err := conn.ExecContext(ctx, begin)
+	if err != nil {
+		return err
+	}
+	if err = work(); err == nil {
+		_, err = conn.ExecContext(ctx, commit)
+	}
+	if err != nil {
+		if _, failed := conn.ExecContext(ctx, "ROLLBACK"); failed != nil {
+			Discard(conn)
+		}
+	}
+	return err
+}
+
+// Discard closes conn for good, in place of returning it to its pool.
+func Discard(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+}
