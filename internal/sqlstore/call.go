@@ -23,9 +23,6 @@ const (
 	hungAfter = time.Second
 )
 
-// RestoreAdvice is the fix for a database that has lost its data.
-const RestoreAdvice = "restore it from a backup, then skip what was issued since with idmint raise --all --skip N"
-
 type work func(ctx context.Context, conn Conn) error
 
 // call runs w on a connection that passed the check.
@@ -105,7 +102,7 @@ func (s *sqlStore) explain(ctx context.Context, err error) error {
 	}
 	switch {
 	case d.NoTable:
-		d.Advice = "a table of idmint is gone: " + RestoreAdvice
+		d.Advice = "a table of idmint is gone: " + fault.Restore
 	case errors.Is(err, errPoolFull):
 		d.Advice = "every connection of your pool is in use, perhaps by transactions that wait for an ID: " +
 			"allow at least 2 before you make the store, which then keeps one back"

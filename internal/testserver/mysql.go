@@ -78,3 +78,10 @@ func startMySQL(tb testing.TB, install string, installFlags []string, server str
 	s.Process = Run(tb, func() *exec.Cmd { return exec.Command(server, slices.Concat(flags, s.Flags)...) }, s.ready)
 	return s
 }
+
+// Shutdown stops the server cleanly, so that its next Start needs no recovery.
+func (s *MySQLServer) Shutdown(tb testing.TB) {
+	tb.Helper()
+	s.Exec(tb, "SHUTDOWN")
+	<-s.exited
+}

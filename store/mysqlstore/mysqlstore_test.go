@@ -39,6 +39,14 @@ func testServer(t *testing.T, server *testserver.MySQLServer) {
 	t.Run("Contract", func(t *testing.T) { open.Contract(t, server.Fresh) })
 	t.Run("FirstUse", func(t *testing.T) { open.FirstUse(t, server.Fresh(t), 100) })
 
+	t.Run("Triggers", func(t *testing.T) { triggers(t, server) })
+	t.Run("ChangedReplies", func(t *testing.T) { changedReplies(t, server) })
+	t.Run("CharacterSet", func(t *testing.T) { characterSet(t, server) })
+	t.Run("SameValue", func(t *testing.T) { sameValue(t, server) })
+	t.Run("OtherDatabase", func(t *testing.T) { otherDatabase(t, server) })
+	t.Run("ConfiguredReplica", func(t *testing.T) { configuredReplica(t, server) })
+	t.Run("BusyPool", func(t *testing.T) { sqltest.BusyPool(t, server.DB(t, server.Fresh(t)), mysqlstore.New) })
+
 	t.Run("CallersPool", func(t *testing.T) {
 		sqltest.Opener(func(ctx context.Context, address string) (store.Store, error) {
 			return mysqlstore.New(ctx, oddPool(t, address))
@@ -128,6 +136,7 @@ func testServer(t *testing.T, server *testserver.MySQLServer) {
 	})
 
 	t.Run("Outages", func(t *testing.T) { sqltest.Outages(t, server, open.Must(t, server.Fresh(t))) })
+	t.Run("Restarted", func(t *testing.T) { restarted(t, server) })
 }
 
 // oddPool returns a pool with the settings that suit a store least.
@@ -160,6 +169,8 @@ func TestBadURL(t *testing.T) {
 		"/db?tls_ca=none.pem":                "cannot read tls_ca",
 		"/db?tls_ca=" + url.QueryEscape(key): "holds no certificate",
 		"/db?tls_ca=ca.pem&tls=false":        "remove the parameter tls",
+		",db2/db":                            "several hosts",
+		"/db?replica=no":                     "replica=allow",
 		"/db?tls_cert=cert.pem":              "name both",
 	} {
 		open.Refuses(t, "mysql://user:"+sqltest.Password+"@"+host+rest, fault.Invalid, says)

@@ -49,6 +49,15 @@ func TestPostgres(t *testing.T) {
 		}).Contract(t, server.Fresh)
 	})
 
+	t.Run("Triggers", func(t *testing.T) { triggers(t, server) })
+	t.Run("RowSecurity", func(t *testing.T) { rowSecurity(t, server) })
+	t.Run("Schemas", func(t *testing.T) { schemas(t, server) })
+	t.Run("PgBouncer", func(t *testing.T) { pgBouncer(t, server) })
+	t.Run("HostLists", func(t *testing.T) { hostLists(t, server) })
+	t.Run("TLSNames", func(t *testing.T) { tlsNames(t, server) })
+	t.Run("ReadOnlyHealth", func(t *testing.T) { readOnlyHealth(t, server) })
+	t.Run("BusyPool", func(t *testing.T) { sqltest.BusyPool(t, server.DB(t, server.Fresh(t)), pgstore.New) })
+
 	t.Run("Rights", func(t *testing.T) {
 		address := server.Fresh(t)
 		const password = sqltest.Password + "@/?#:% "
@@ -145,7 +154,9 @@ func TestBadURL(t *testing.T) {
 		open.Refuses(t, address, fault.Invalid, "malformed")
 	}
 	for query, says := range map[string]string{
-		"sslmode=maybe": "sslmode",
+		"replica=no":                                        "replica=allow",
+		"sslmode=disable&tls_server_name=db":                "replace sslmode",
+		"sslmode=maybe":                                     "sslmode",
 		"sslmode=verify-full&sslrootcert=none.pem":          "none.pem",
 		"connect_timeout=soon&password=" + sqltest.Password: "connect_timeout",
 	} {

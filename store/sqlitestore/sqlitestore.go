@@ -147,7 +147,7 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 	case codes.SQLITE_NOTADB:
 		d.Advice = "the file is not a SQLite database: name another path"
 	case codes.SQLITE_CORRUPT:
-		d.Advice = "the database is damaged: " + sqlstore.RestoreAdvice
+		d.Advice = "the database is damaged: " + fault.Restore
 	default:
 		d.NoTable = strings.Contains(e.Error(), "no such table")
 		d.Advice = "cannot read or write the database: check the file, its disk and the free space"
