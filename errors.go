@@ -1,14 +1,9 @@
 package idmint
 
-import (
-	"context"
-	"errors"
-
-	"github.com/idmint/idmint/internal/fault"
-)
+import "github.com/idmint/idmint/internal/fault"
 
 // Every error from this package matches one of these with [errors.Is], and its
-// message names the cause and the mend. When a call ends because its context
+// message names the cause and the fix. When a call ends because its context
 // did, the error matches ErrUnavailable and the context's error.
 var (
 	// ErrInvalid is for a wrong name, spec, scope, key, date or ID.
@@ -37,16 +32,3 @@ var (
 	// ErrDenied is for a token that a server does not accept for the call.
 	ErrDenied error = fault.Denied
 )
-
-var errClosed = fault.Unavailable.New("this Mint is closed: open another")
-
-// storeError makes ErrUnavailable of an error that has no kind yet.
-func (m *Mint) storeError(err error) error {
-	if err == nil || fault.KindOf(err) != nil {
-		return err
-	}
-	if errors.Is(err, context.Canceled) {
-		return fault.Unavailable.New("the call was given up, or its Mint closed, before %s answered: %w", m.store, err)
-	}
-	return fault.Unavailable.New("%s is unavailable: %w", m.store, err)
-}

@@ -5,7 +5,7 @@ import (
 	"database/sql/driver"
 	"strconv"
 
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/kind"
 )
 
 // ID is an ID of a numeric kind. It is never negative. In JSON it is a string,
@@ -20,12 +20,11 @@ func (id ID) MarshalText() ([]byte, error) { return strconv.AppendInt(nil, int64
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (id *ID) UnmarshalText(text []byte) error {
-	n, err := strconv.ParseUint(string(text), 10, 63)
-	if err != nil {
-		return fault.Invalid.In("id", "%.40q is not a numeric ID: give a whole number from 0 to 2^63-1, in decimal", text)
+	n, err := kind.ParseNumber(string(text))
+	if err == nil {
+		*id = ID(n)
 	}
-	*id = ID(n)
-	return nil
+	return err
 }
 
 // UnmarshalJSON reads a string or a number.
@@ -38,3 +37,7 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 
 // Value implements [driver.Valuer].
 func (id ID) Value() (driver.Value, error) { return int64(id), nil }
+
+// Generate returns a UUID or a ULID, with no store and no name. UUIDv7s and ULIDs
+// rise within the process. For snowflakes without a store, see package snowflake.
+func Generate(k Kind) (string, error) { return kind.Generate(k) }

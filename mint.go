@@ -4,189 +4,71 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"hash/crc32"
+	"iter"
 	"log/slog"
-	"os"
-	"sync"
 	"sync/atomic"
 	"time"
-	"weak"
 
-	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
-	"github.com/idmint/idmint/internal/tally"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/issue"
+	"github.com/idmint/idmint/internal/jobs"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/once"
+	"github.com/idmint/idmint/internal/stats"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 )
 
-// tallyEvery is how often a node writes its counts.
-const tallyEvery = 5 * time.Second
-
 // Mint is one node's connection to the sequences in a store. It is safe for
 // concurrent use, and a process needs only one.
 type Mint struct {
-	options
-	store   store.Store
-	group   store.Store // set if Open made it from a lone member, and must close it
-	striped bool
-	clock   *clock.Clock
-	host    int64 // the source of {node} without WithNode
+	backend *backend.Backend
+	catalog *catalog.Catalog
+	node    *issue.Node
+	stats   *stats.Recorder
+	answers *once.Answers
+	jobs    *jobs.Queue
 
-	life    context.Context // of background work
-	end     context.CancelFunc
-	closed  atomic.Bool
-	book    *tally.Book
-	tallied chan struct{} // closed when keepTallies has ended
-	series  seriesCache
-	sweeper sweeper
-
-	// A sequence stays here while a caller or a cached series refers to it.
-	mu        sync.RWMutex
-	sequences map[string]weak.Pointer[sequence]
-
-	identity identity.Reader
-	verdict  atomic.Pointer[verdict]
-	limit    atomic.Pointer[limit]
-
-	reservations, clockSteps, wentBack atomic.Int64
+	clockSteps atomic.Int64
+	closed     atomic.Bool
 }
 
 // Open starts a node on st, and logs a warning if the store's settings can lose
 // writes. The caller closes the Mint, and then the store.
 func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
-	m := &Mint{store: st, sequences: map[string]weak.Pointer[sequence]{}, tallied: make(chan struct{})}
+	var o options
 	for _, opt := range opts {
-		opt(&m.options)
+		opt(&o)
 	}
-	if m.node != nil && *m.node < 0 {
-		return nil, fault.Invalid.In("node", "the node's number is %d: use 0 or more", *m.node)
+	if o.node != nil && *o.node < 0 {
+		return nil, fault.Invalid.In("node", "the node's number is %d: use 0 or more", *o.node)
 	}
-	if err := m.join(ctx); err != nil {
-		return nil, m.storeError(err)
+	b, err := backend.Open(ctx, st, stripe.Open)
+	if err != nil {
+		return nil, err
 	}
-	m.log = cmp.Or(m.log, slog.Default())
-	m.clock = clock.New(m.now, func(back time.Duration) {
-		m.clockSteps.Add(1)
-		if back > clock.MaxAbsorbed {
-			m.log.Warn("the clock stepped back: IDs stay unique, but their order breaks once", "by", back)
+	log := cmp.Or(o.log, slog.Default())
+	m := &Mint{backend: b, jobs: jobs.Start(log)}
+	clk := clock.New(o.now, func(back time.Duration) {
+		if m.clockSteps.Add(1); back > clock.MaxAbsorbed {
+			log.Warn("the clock stepped back: IDs stay unique, but their order breaks once", "by", back)
 		}
 	})
-	host, _ := os.Hostname() // any number will do
-	m.host = int64(crc32.ChecksumIEEE([]byte(host)))
-	m.book = tally.NewBook(m.store)
-	m.life, m.end = context.WithCancel(context.Background())
+	counts := stats.NewPending(b.CountStores)
+	m.catalog = &catalog.Catalog{Backend: b, Clock: clk}
+	m.answers = &once.Answers{Backend: b, Clock: clk, Jobs: m.jobs}
+	m.node = issue.NewNode(issue.Config{
+		Backend: b, Catalog: m.catalog, Clock: clk, Jobs: m.jobs, Log: log, Issued: counts.Add,
+		Number: o.node, Datacenter: o.datacenter, Worker: o.worker,
+	})
+	m.stats = stats.Start(m.catalog, counts, m.node.Report)
 	for _, warning := range m.warnings(ctx) {
-		m.log.Warn(warning)
+		log.Warn(warning)
 	}
-	m.sweeper.start(m)
-	go m.keepTallies(tallyEvery - chance.Below(tallyEvery/5)) // nodes must not write in step
 	return m, nil
-}
-
-// join checks the store's identity, and has a lone member of a group keep to its
-// stripe.
-func (m *Mint) join(ctx context.Context) error {
-	id, err := identity.Load(ctx, m.store)
-	if err = cmp.Or(err, id.Usable(m.store)); err != nil {
-		return err
-	}
-	m.striped = id.Stripe != nil
-	if _, composite := m.store.(draw.Composite); m.striped && !composite {
-		if m.group, err = stripe.Open(ctx, m.store); err != nil {
-			return err
-		}
-		m.store = m.group
-	}
-	m.verdict.Store(&verdict{at: time.Now()})
-	return nil
-}
-
-// limit is a context that the reservations of one moment share.
-type limit struct {
-	ctx    context.Context
-	cancel context.CancelFunc // unused: the deadline or the Mint's end releases it
-	made   time.Time
-}
-
-// timeLimit returns a context that ends in about store.Timeout. It is shared, since a
-// timer for each reservation would slow a lone caller on Redis.
-func (m *Mint) timeLimit() context.Context {
-	l := m.limit.Load()
-	if l == nil || time.Since(l.made) > store.Timeout/50 {
-		l = &limit{made: time.Now()}
-		l.ctx, l.cancel = context.WithTimeout(m.life, store.Timeout)
-		m.limit.Store(l)
-	}
-	return l.ctx
-}
-
-// verdict is what the store's identity last said of issuing from it.
-type verdict struct {
-	at  time.Time
-	err error
-}
-
-// refusal returns the reason to stop using a store that was moved or striped
-// under a running node. Its answer is at most a second old while the store is up.
-func (m *Mint) refusal(ctx context.Context) error {
-	if m.closed.Load() {
-		return errClosed
-	}
-	last := m.verdict.Load()
-	if time.Since(last.at) < time.Second {
-		return last.err
-	}
-	if err := m.probe(ctx); err == nil || errors.Is(err, ErrUnsafeStore) {
-		return err
-	}
-	return last.err
-}
-
-// probe reads the store's identity afresh.
-func (m *Mint) probe(ctx context.Context) error {
-	id, err := record.Get[identity.Identity](ctx, m.store, keys.Identity)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return m.storeError(err)
-	}
-	err = m.usable(id, m.store)
-	m.verdict.Store(&verdict{at: time.Now(), err: err})
-	return err
-}
-
-func (m *Mint) usable(id identity.Identity, st store.Store) error {
-	if err := id.Usable(st); err != nil || id.Stripe == nil || m.striped {
-		return err
-	}
-	return fault.Unsafe.New("%s has joined a group since this node started: restart the node", st)
-}
-
-// keepTallies writes the counts every few seconds. It also wakes at each quarter
-// hour, which is when a day can end for the sequences that do not read the clock.
-func (m *Mint) keepTallies(every time.Duration) {
-	var writing sync.WaitGroup
-	defer close(m.tallied)
-	defer writing.Wait()
-	var busy atomic.Bool
-	for {
-		const quarter = 15 * time.Minute
-		pause := min(every, time.Until(time.Now().Truncate(quarter).Add(quarter)))
-		if chance.Sleep(m.life, pause) != nil {
-			return
-		}
-		m.series.collect(m)
-		if pause == every && busy.CompareAndSwap(false, true) { // a store that hangs must not delay the end of a day
-			writing.Go(func() {
-				defer busy.Store(false)
-				_ = m.book.Flush(m.life, "") // what fails stays in the book
-			})
-		}
-	}
 }
 
 // Close writes the node's counts of issued IDs and ends its background work. It
@@ -196,34 +78,73 @@ func (m *Mint) Close() error {
 	if m.closed.Swap(true) {
 		return nil
 	}
-	for _, q := range m.known() {
-		q.close()
-	}
-	m.series.close()
-	m.sweeper.finish(m.end)
-	<-m.tallied
-	err := m.book.Flush(context.Background(), "")
-	if m.group != nil {
-		err = errors.Join(err, m.group.Close())
-	}
-	if err != nil {
-		return fault.Unavailable.New("the counts of issued IDs could not be written to %s: %w", m.store, err)
+	m.node.Close()
+	m.jobs.Close()
+	if err := errors.Join(m.stats.Close(), m.backend.Close()); err != nil {
+		return fault.Unavailable.New("the counts of issued IDs could not be written to %s: %w", m.backend, err)
 	}
 	return nil
 }
 
-// Move copies everything in one store to an empty one, and marks the old store so
-// that it refuses every node. Nodes that still run get errors, and repeat no ID; if
-// the old store was ever in format 1, Move waits 10 seconds for nodes of those
-// releases to notice. If it is interrupted, neither store serves until it has been run
-// again with the same two. progress, if not nil, hears how many entries have been copied.
-func Move(ctx context.Context, from, to store.Store, progress func(copied int64)) error {
-	return fault.Unavailable.Or(transfer.Move(ctx, from, to, progress))
+// Define creates a sequence, or checks that the one with this name has the same
+// shape, and issues nothing. Any number of nodes may call it at once. It never
+// changes a sequence, even if spec has another Order: [Mint.Update] does.
+func (m *Mint) Define(ctx context.Context, name string, spec Spec) (*Sequence, error) {
+	s, _, err := m.Create(ctx, name, spec)
+	return s, err
 }
 
-// Upgrade marks a store in format 1 as format 2, which newer features need, and reports
-// whether it changed anything. Releases that know only format 1 refuse the store from
-// then on. Give one store without its fence, or every member of a group.
-func Upgrade(ctx context.Context, stores ...store.Store) (changed bool, err error) {
-	return transfer.Upgrade(ctx, stores)
+// Create is Define that also reports whether this call made the sequence. Of several
+// calls at once, at most one did.
+func (m *Mint) Create(ctx context.Context, name string, spec Spec) (s *Sequence, created bool, err error) {
+	d, created, err := m.catalog.Define(ctx, name, kind.Spec(spec), m.node.Fit)
+	seq, err := m.node.Adopt(d, err)
+	s, err = m.handle(ctx, name, seq, err)
+	return s, created && err == nil, err
+}
+
+// Sequence returns a sequence that was defined, here or by another node. After
+// the first call for a name it usually answers from memory.
+func (m *Mint) Sequence(ctx context.Context, name string) (*Sequence, error) {
+	seq, err := m.node.Sequence(ctx, name)
+	return m.handle(ctx, name, seq, err)
+}
+
+// Update changes the Order, Runway, Keep and Description of a sequence to those
+// that are set in spec. Any other field that is set must be as it was. Nodes that
+// can reach the store follow within ten seconds.
+func (m *Mint) Update(ctx context.Context, name string, spec Spec) (*Sequence, error) {
+	seq, err := m.node.Adopt(m.catalog.Update(ctx, name, kind.Spec(spec)))
+	if err != nil {
+		return nil, err
+	}
+	return m.handle(ctx, name, seq, nil)
+}
+
+// Retire ends a sequence for good. Its name is never used again, and its status,
+// statistics and decoding remain. Nodes that can reach the store stop issuing
+// within ten seconds.
+func (m *Mint) Retire(ctx context.Context, name string) error {
+	_, err := m.node.Adopt(m.catalog.Retire(ctx, name))
+	return err
+}
+
+// Names yields the name of each sequence, retired ones too, in byte order. It costs the
+// store far less than [Mint.List]. An error ends the list.
+func (m *Mint) Names(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		m.catalog.List(ctx, "")(func(r store.Record, err error) bool { return yield(r.Key, err) })
+	}
+}
+
+// Striped reports whether the node works on a group of stores, whose IDs are not consecutive.
+func (m *Mint) Striped() bool { return m.backend.Striped }
+
+// handle wraps the outcome of finding the sequence with a name.
+func (m *Mint) handle(ctx context.Context, name string, seq *issue.Sequence, err error) (*Sequence, error) {
+	seq, call, err := m.node.Resolve(ctx, name, seq, err)
+	if err != nil {
+		return nil, err
+	}
+	return &Sequence{mint: m, seq: seq, call: call, plain: call == issue.Call{}}, nil
 }

@@ -2,6 +2,7 @@ package idmint_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
+	"github.com/idmint/idmint/store/stripe"
 )
 
 func TestFirstUseRace(t *testing.T) {
@@ -222,4 +224,45 @@ func TestACallForTooManySpendsNothing(t *testing.T) {
 			issues(t, s, "405")
 		})
 	}
+}
+
+// A caller notices that its context has ended, whether or not others share its batch.
+func TestACancelledCallerLeavesASlowBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st := &flaky{Store: memstore.New()}
+		s := define(t, open(t, st), strict)
+		st.delay.Store(int64(time.Second))
+		ctx, cancel := context.WithCancel(t.Context())
+		hasty, stop := context.WithTimeout(t.Context(), time.Millisecond)
+		defer stop()
+		time.AfterFunc(50*time.Millisecond, cancel)
+		start := time.Now()
+		var wg sync.WaitGroup
+		for i := range 6 {
+			wg.Go(func() {
+				caller, want := ctx, 50*time.Millisecond
+				if i == 5 {
+					caller, want = hasty, time.Millisecond
+				}
+				if _, err := s.Next(caller); !errors.Is(err, caller.Err()) || time.Since(start) != want {
+					t.Errorf("caller %d got %v after %v", i, err, time.Since(start))
+				}
+			})
+			synctest.Wait()
+		}
+		wg.Wait()
+	})
+}
+
+// wrapper is what a user puts round a store, to trace or to meter it.
+type wrapper struct{ store.Store }
+
+func TestAWrapperRoundAGroup(t *testing.T) {
+	members := []store.Store{memstore.New(), memstore.New()}
+	ok(t, stripe.Form(t.Context(), members, nil))
+	group := must(stripe.Open(t.Context(), members...))
+	defer group.Close()
+	mint := open(t, wrapper{group})
+	issues(t, define(t, mint, strict), "1", "2", "3")
+	equal(t, len(mint.Health(t.Context()).Stores), 2)
 }

@@ -129,3 +129,15 @@ func TestACounterWithoutAScopeKeepsItsFloor(t *testing.T) {
 	must(st.Reserve(t.Context(), store.Request{Key: "plain//", Create: true}))
 	issues(t, plain, "2")
 }
+
+// lagging reads every counter as 0, as a group does whose highest member does not answer.
+type lagging struct{ store.Store }
+
+func (lagging) Value(context.Context, string) (int64, error) { return 0, nil }
+
+func TestASkipCountsFromTheTrueValue(t *testing.T) {
+	s := define(t, open(t, lagging{memstore.New()}), strict)
+	ok(t, s.Raise(t.Context(), 70))
+	ok(t, s.Skip(t.Context(), 100))
+	issues(t, s, "171")
+}

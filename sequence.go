@@ -2,47 +2,46 @@ package idmint
 
 import (
 	"context"
-	"strconv"
-	"sync/atomic"
 	"time"
 
+	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/ranges"
+	"github.com/idmint/idmint/internal/issue"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/once"
 )
 
 // Sequence issues the IDs of one name. It is safe for concurrent use.
 type Sequence struct {
-	// fast is the block that Next may take from with no other check: that of a
-	// plain trend counter whose rules are fresh. It is nil in every other case.
-	fast atomic.Pointer[ranges.Block]
+	shortcut issue.Shortcut
 
-	q     *sequence
-	scope string
-	key   string
-	keyed bool
+	mint  *Mint
+	seq   *issue.Sequence
+	call  issue.Call
+	key   *string // the idempotency key, if any
+	plain bool    // it has neither, so a call may take the fast path
 }
 
+func (s *Sequence) definition() *catalog.Definition { return s.seq.Definition().Of(s.call.Day) }
+
 // Name returns the sequence's name.
-func (s *Sequence) Name() string { return s.q.name }
+func (s *Sequence) Name() string { return s.definition().Name }
 
 // Kind returns the sequence's kind.
-func (s *Sequence) Kind() Kind { return s.q.spec.Kind }
+func (s *Sequence) Kind() Kind { return s.definition().Spec.Kind }
 
 // Created returns when the sequence was defined. A move or a group keeps that, so
 // it tells the sequence from one of the same name in an unrelated store.
-func (s *Sequence) Created() time.Time { return utc(s.q.rules.Load().Created) }
+func (s *Sequence) Created() time.Time { return kind.UTC(s.definition().Created) }
 
 // Spec returns the sequence's spec as the node last read it, with its defaults
 // filled in.
-func (s *Sequence) Spec() Spec { return s.q.rules.Load().spec() }
+func (s *Sequence) Spec() Spec { return Spec(s.definition().Spec.Clone()) }
 
-// spec returns a copy that a caller may change.
-func (d *definition) spec() Spec {
-	spec := d.Spec
-	if spec.Start != nil {
-		spec.Start = new(*spec.Start)
-	}
-	return spec
+// with returns the sequence with another call or idempotency key.
+func (s *Sequence) with(call issue.Call, key *string) *Sequence {
+	return &Sequence{mint: s.mint, seq: s.seq, call: call, key: key, plain: call == issue.Call{} && key == nil}
 }
 
 // Scope returns the sequence as one shop or tenant sees it, with counters of its
@@ -50,7 +49,9 @@ func (d *definition) spec() Spec {
 // takes one. A scope is spelled like a name, in at most 64 bytes; the empty
 // string is no scope.
 func (s *Sequence) Scope(scope string) *Sequence {
-	return &Sequence{q: s.q, scope: scope, key: s.key, keyed: s.keyed}
+	call := s.call
+	call.Scope = scope
+	return s.with(call, s.key)
 }
 
 // Once returns the sequence with an idempotency key of 1 to 255 bytes. For 24
@@ -58,34 +59,16 @@ func (s *Sequence) Scope(scope string) *Sequence {
 // any node. Such a call asks for at most 1,000 IDs, and for the same count each
 // time. The hours are those of the nodes' clocks, so one that is far ahead can end
 // a key early.
-func (s *Sequence) Once(key string) *Sequence {
-	return &Sequence{q: s.q, scope: s.scope, key: key, keyed: true}
-}
+func (s *Sequence) Once(key string) *Sequence { return s.with(s.call, &key) }
 
 // Next returns the next ID of a numeric kind.
 func (s *Sequence) Next(ctx context.Context) (ID, error) {
-	if b := s.fast.Load(); b != nil {
-		if id, ok := b.TakeShown(); ok {
-			return ID(id), nil
-		}
+	if id, ok := s.shortcut.Take(); ok {
+		return ID(id), nil
 	}
-	if q := s.q; q.flakes != nil && s == &q.handle && q.admitted() {
-		if id, ok := q.flakes.InTick(q.mint.clock.Now()); ok {
-			return ID(id), nil
-		}
-	}
-	return s.next(ctx)
-}
-
-// next is short and shallow for the usual call. A goroutine that waited for the
-// store pays a cache miss for each frame that it returns through.
-func (s *Sequence) next(ctx context.Context) (ID, error) {
-	q := s.q
-	if s == &q.handle && q.template == nil {
-		if se, ordinal, now, _, err := q.one(ctx); se != nil {
-			return se.number(ordinal, now), nil
-		} else if err != nil {
-			return 0, err
+	if s.plain {
+		if id, ok, err := s.seq.Next(ctx, &s.shortcut); ok || err != nil {
+			return ID(id), err
 		}
 	}
 	var one [1]ID
@@ -95,11 +78,9 @@ func (s *Sequence) next(ctx context.Context) (ID, error) {
 
 // NextString returns the next ID of any kind, as text.
 func (s *Sequence) NextString(ctx context.Context) (string, error) {
-	if q := s.q; s == &q.handle && q.template != nil {
-		if se, ordinal, now, offset, err := q.one(ctx); se != nil {
-			return se.print(ordinal, now+offset), nil
-		} else if err != nil {
-			return "", err
+	if s.plain {
+		if id, ok, err := s.seq.NextText(ctx); ok || err != nil {
+			return id, err
 		}
 	}
 	var one [1]string
@@ -110,16 +91,16 @@ func (s *Sequence) NextString(ctx context.Context) (string, error) {
 // Fill fills ids with the next IDs of a numeric kind. After an error none of
 // them may be used.
 func (s *Sequence) Fill(ctx context.Context, ids []ID) error {
-	if kind := s.q.spec.Kind; !kind.Numeric() {
-		return fault.Invalid.New("sequence %q is a %s, whose IDs are text: ask for a string", s.q.name, kind)
+	if d := s.seq.Definition(); !d.Spec.Kind.Numeric() {
+		return fault.Invalid.New("sequence %q is a %s, whose IDs are text: ask for a string", d.Name, d.Spec.Kind)
 	}
 	err := s.checkScope(true)
 	switch {
 	case err != nil:
-	case s.keyed:
-		err = s.fillOnce(ctx, ids)
+	case s.key != nil:
+		err = once.Numbers(*s.key, ids, func(texts []string) error { return s.fillOnce(ctx, texts) })
 	default:
-		_, err = s.q.fill(ctx, "", ids, nil)
+		_, err = issue.Fill(ctx, s.seq, s.call, ids, nil)
 	}
 	if err != nil {
 		clear(ids)
@@ -133,10 +114,10 @@ func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
 	err := s.checkScope(true)
 	switch {
 	case err != nil:
-	case s.keyed:
-		err = s.once(ctx, ids)
+	case s.key != nil:
+		err = s.fillOnce(ctx, ids)
 	default:
-		_, err = s.q.fillStrings(ctx, s.scope, ids)
+		_, err = s.seq.FillTexts(ctx, s.call, ids)
 	}
 	if err != nil {
 		clear(ids)
@@ -144,31 +125,17 @@ func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
 	return err
 }
 
-// fillStrings is fill for text.
-func (q *sequence) fillStrings(ctx context.Context, scope string, texts []string) (day string, err error) {
-	var one [1]ID
-	ids := one[:]
-	if len(texts) != 1 {
-		ids = make([]ID, len(texts))
+func (s *Sequence) fillOnce(ctx context.Context, ids []string) error {
+	if s.mint.closed.Load() {
+		return backend.ErrClosed
 	}
-	day, err = q.fill(ctx, scope, ids, texts)
-	if err == nil && q.spec.Kind.Numeric() {
-		for i, id := range ids {
-			texts[i] = strconv.FormatInt(int64(id), 10)
-		}
-	}
-	return day, err
+	return s.mint.answers.Fill(ctx, s.Name(), s.call.Scope, *s.key, ids, func(fresh []string) (unused func(), err error) {
+		day, err := s.seq.FillTexts(ctx, s.call, fresh)
+		return func() { s.seq.Unused(s.call, day, len(fresh)) }, err
+	})
 }
 
-// checkScope refuses a scope that is unwanted or malformed, or missing if needed.
 func (s *Sequence) checkScope(needed bool) error {
-	switch scoped := s.q.scoped(); {
-	case s.scope == "" && scoped && needed:
-		return fault.Invalid.In("scope", "sequence %q prints {scope}: give a scope, such as a shop's code", s.q.name)
-	case s.scope == "":
-		return nil
-	case !scoped:
-		return fault.Invalid.In("scope", "sequence %q has no {scope} in a template: leave the scope out", s.q.name)
-	}
-	return checkWord("scope", s.scope, maxScope)
+	d := s.seq.Definition()
+	return d.Shape.CheckScope(d.Name, s.call.Scope, needed)
 }

@@ -1,12 +1,15 @@
 package idmint
 
 import (
-	"math"
+	"iter"
 	"time"
+
+	"github.com/idmint/idmint/internal/kind"
 )
 
-// Kind is a scheme of IDs.
-type Kind string
+// Kind is a scheme of IDs, as a string. Its method Numeric reports whether the kind's
+// IDs are values of type [ID].
+type Kind = kind.Kind
 
 // The kinds. Stamp, Counter and Snowflake are numeric, and the rest are text.
 const (
@@ -29,16 +32,8 @@ const (
 	ULID Kind = "ulid"
 )
 
-var kinds = []Kind{Stamp, Counter, Serial, Snowflake, UUID1, UUID4, UUID7, ULID}
-
-// Numeric reports whether the kind's IDs are values of type [ID].
-func (k Kind) Numeric() bool { return k == Stamp || k == Counter || k == Snowflake }
-
-// counted reports whether the kind's IDs come from a counter of ordinals.
-func (k Kind) counted() bool { return k == Stamp || k == Counter || k == Serial }
-
 // Order is how the IDs of a stamp, counter or serial follow one another.
-type Order string
+type Order = kind.Order
 
 // The orders.
 const (
@@ -52,7 +47,7 @@ const (
 )
 
 // Period is a unit of the calendar.
-type Period string
+type Period = kind.Period
 
 // The periods.
 const (
@@ -67,7 +62,7 @@ const (
 
 // Forever is the Keep of a sequence whose counters are never dropped. As text it
 // is "forever".
-const Forever time.Duration = math.MaxInt64
+const Forever = kind.Forever
 
 // Spec describes a sequence. A zero field takes its default, and a field that the
 // kind does not have is refused. Order, Runway, Keep and Description can be
@@ -123,3 +118,29 @@ type Spec struct {
 	// Description is one line for people. To remove one, update it to a space.
 	Description string
 }
+
+// Set sets the field with the given name from text, as flags and files spell it.
+// After an error the spec is unchanged.
+func (s *Spec) Set(name, text string) error { return (*kind.Spec)(s).Set(name, text) }
+
+// Fields yields the name and the text of each field that is not zero, as
+// [Spec.Set] reads them.
+func (s Spec) Fields() iter.Seq2[string, string] { return kind.Spec(s).Fields() }
+
+// Changes returns the names of the fields that updating a sequence with spec s to
+// the spec to would change. If to describes another shape, the error is
+// ErrConflict and names the field.
+func (s Spec) Changes(to Spec) ([]string, error) { return kind.Spec(s).Changes(kind.Spec(to)) }
+
+// MarshalJSON writes the fields that are not zero. Start, Step and Max are
+// strings, like IDs.
+func (s Spec) MarshalJSON() ([]byte, error) { return kind.Spec(s).MarshalJSON() }
+
+// UnmarshalJSON reads numbers exactly, from strings or numbers, and refuses a
+// field that is unknown or given twice.
+func (s *Spec) UnmarshalJSON(data []byte) error { return (*kind.Spec)(s).UnmarshalJSON(data) }
+
+// CheckName returns ErrInvalid unless name can name a sequence: at most 128
+// bytes of letters in any script, digits and _ - . : that start with a letter or
+// a digit. Letter case matters.
+func CheckName(name string) error { return kind.CheckName(name) }

@@ -76,7 +76,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if err := c.open(ctx, a); err != nil {
 		return err
 	}
-	config.Mint, config.Store, config.Log = a.node.mint, a.node.store, a.log
+	config.Mint, config.Log = a.node.mint, a.log
 	// With a heap of a few megabytes, a busy server would spend a seventh of its
 	// time collecting. This is never touched, so it takes no memory itself.
 	defer runtime.KeepAlive(make([]byte, headroom))

@@ -40,7 +40,7 @@ func serve(tb testing.TB, st store.Store, tokens string) site {
 	tb.Helper()
 	listening := make(chan net.Addr, 1)
 	config := server.Config{
-		Mint: open(tb, st), Store: st, HTTP: "127.0.0.1:0", Log: quiet, Version: "1.0.0",
+		Mint: open(tb, st), HTTP: "127.0.0.1:0", Log: quiet, Version: "1.0.0",
 		Listening: func(http, _ net.Addr) { listening <- http },
 	}
 	if tokens != "" {

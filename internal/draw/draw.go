@@ -50,29 +50,35 @@ type Reading struct {
 // request's N only if no more can be had now, and 0 if not even Min are left.
 type Range struct {
 	First, Step, Count int64
-	// WentBack says that a store had lost numbers that it had granted.
-	WentBack bool
+	// WentBack says that a store had lost numbers that it had granted. Harmless says
+	// that it was only a fence, which costs a gap.
+	WentBack, Harmless bool
 }
 
 // At returns the ordinal at index i.
 func (r Range) At(i int64) int64 { return r.First + i*r.Step }
 
-// Composite is a store made of stores. Its Store methods act on the durable
-// truth, and Draw is the way that IDs take.
-type Composite interface {
-	store.Store
+// Source is where a node's ordinals come from.
+type Source interface {
 	Draw(ctx context.Context, r Request) (Range, error)
 	// Position returns the highest ordinal handed out for r.Key, changing
 	// nothing, or store.ErrNotFound. It reads Key, Strict and Generation.
 	Position(ctx context.Context, r Request) (int64, error)
 	// Parts probes the stores that it is made of, each for a bounded time.
 	Parts(ctx context.Context) []Part
-	// Ledgers returns the stores that can hold tallies, those thought healthy
-	// first. A tally is the sum over all of them.
-	Ledgers() []store.Store
+	// CountStores returns the stores that can hold daily counts, those thought
+	// healthy first. A day's count is the sum over all of them.
+	CountStores() []store.Store
 }
 
-// Part is one store inside a Composite.
+// Composite is a store made of stores. Its Store methods act on the durable
+// truth, and Draw is the way that IDs take. Its Get calls [Answer].
+type Composite interface {
+	store.Store
+	Source
+}
+
+// Part is one store behind a Source.
 type Part struct {
 	// Name is the store's String, and ID its identity's, if known.
 	Name, ID string
@@ -82,13 +88,12 @@ type Part struct {
 	Step, Offset int64
 	// Err says why the store cannot be used now.
 	Err error
+	// Serves says that the node can draw now, thanks to this store.
+	Serves bool
 }
 
-// From draws ordinals from any store.
-func From(ctx context.Context, st store.Store, r Request) (Range, error) {
-	if c, ok := st.(Composite); ok {
-		return c.Draw(ctx, r)
-	}
+// Single draws ordinals from a store that is not composite.
+func Single(ctx context.Context, st store.Store, r Request) (Range, error) {
 	g, err := Reserve(ctx, st, r)
 	return Range{First: g.From + 1, Step: 1, Count: g.To - g.From, WentBack: g.Was < r.Seen}, err
 }

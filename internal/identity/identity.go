@@ -142,7 +142,7 @@ func Replace(ctx context.Context, st store.Store, old, next Identity) error {
 func (id Identity) Equal(other Identity) bool { return reflect.DeepEqual(id, other) }
 
 // Readable refuses a store that a later release wrote.
-func (id Identity) Readable(st store.Store) error {
+func (id Identity) Readable(st fmt.Stringer) error {
 	if id.Format > Format {
 		return fault.Unsafe.New("%s is in format %d, newer than format %d which this idmint reads: upgrade idmint", st, id.Format, Format)
 	}
@@ -152,6 +152,15 @@ func (id Identity) Readable(st store.Store) error {
 		}
 	}
 	return nil
+}
+
+// Admits refuses a store that a node may not issue from. striped says whether the node
+// knows it as a member of a group.
+func (id Identity) Admits(st fmt.Stringer, striped bool) error {
+	if err := id.Usable(st); err != nil || id.Stripe == nil || striped {
+		return err
+	}
+	return fault.Unsafe.New("%s has joined a group since this node started: restart the node", st)
 }
 
 // features are those that a store may require and that this release has.
@@ -170,11 +179,11 @@ func (id Identity) Inheriting(from Identity) Identity {
 
 // Probe says why a store cannot be issued from now, if it cannot. It writes, since a
 // store that is locked, full or demoted still reads; but it changes nothing.
-func Probe(ctx context.Context, st store.Store) error {
+func Probe(ctx context.Context, st store.Store, striped bool) error {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	id, err := Peek(ctx, st)
-	if err = cmp.Or(err, id.Usable(st)); err != nil {
+	if err = cmp.Or(err, id.Admits(st, striped)); err != nil {
 		return err
 	}
 	if _, err = record.Settle[Identity](ctx, st, keys.Identity); err == nil {
@@ -187,7 +196,7 @@ func Probe(ctx context.Context, st store.Store) error {
 }
 
 // Usable refuses a store that no node may issue from.
-func (id Identity) Usable(st store.Store) error {
+func (id Identity) Usable(st fmt.Stringer) error {
 	switch {
 	case id.MovedTo != "":
 		return fault.Unsafe.New("%s was moved to the store with ID %s: use that store, or finish the move by running it again", st, id.MovedTo)

@@ -61,3 +61,44 @@ func SplitCounter(key string) (name, period, scope string) {
 	period, scope, _ = strings.Cut(rest, "/")
 	return name, period, scope
 }
+
+const (
+	// DayPrefix starts the name under which other programs count a stamp's day.
+	DayPrefix = "icr:"
+	dayShape  = "0000:00:00"
+)
+
+// DayName returns the name under which other programs count a sequence in a period, if
+// that is a day: icr:order:2026:12:25.
+func DayName(name, period string) (_ string, ok bool) {
+	if name == "" || !isDay(period) {
+		return "", false
+	}
+	return DayPrefix + name + ":" + period, true
+}
+
+// SplitDayName undoes DayName.
+func SplitDayName(dayName string) (name, day string, ok bool) {
+	rest, ok := strings.CutPrefix(dayName, DayPrefix)
+	at := len(rest) - len(dayShape)
+	if !ok || at < 2 || rest[at-1] != ':' || !isDay(rest[at:]) {
+		return "", "", false
+	}
+	return rest[:at-1], rest[at:], true
+}
+
+// isDay does without a regular expression because every reservation on Redis calls it.
+func isDay(s string) bool {
+	if len(s) != len(dayShape) {
+		return false
+	}
+	for i, c := range []byte(s) {
+		if '0' <= c && c <= '9' {
+			c = '0'
+		}
+		if c != dayShape[i] {
+			return false
+		}
+	}
+	return true
+}

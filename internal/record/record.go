@@ -89,6 +89,16 @@ func swap[T any](ctx context.Context, st store.Store, key string, old, known []b
 	return st.Swap(ctx, key, old, raw)
 }
 
+// Delete deletes a record, unless it has changed since it was read.
+func Delete(ctx context.Context, st store.Store, r store.Record) error {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	if err := st.Swap(ctx, r.Key, r.Value, nil); !errors.Is(err, store.ErrChanged) {
+		return err
+	}
+	return nil
+}
+
 // Settle returns the record at key once it is as durable as a write, or
 // store.ErrNotFound. A record that can merely be read may be one whose write timed
 // out on its way to a standby, and which a failover would lose.

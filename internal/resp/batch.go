@@ -131,6 +131,9 @@ func (c *conn) settle() {
 	c.out = append(c.out, later...)
 
 	for _, t := range c.wanting {
+		if errors.Is(t.err, idmint.ErrRetired) { // a stamp may have taken the name over
+			c.targets, c.last = nil, nil
+		}
 		t.wanted, t.ids, t.texts, t.err, t.tooMany = 0, nil, nil, nil, 0
 	}
 	if c.total > maxBatch {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/idmint/idmint/internal/auth"
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
 )
 
 // recountAfter is how old a census may be before a creation starts another.
@@ -82,7 +80,7 @@ func (s *Server) claimRoom(ctx context.Context) error {
 	}
 	switch {
 	case n.at.IsZero():
-		return fault.Unavailable.New("the sequences in %s could not be counted yet: try again: %w", s.cfg.Store, errors.Join(n.err, ctx.Err()))
+		return fault.Unavailable.New("the sequences in the store could not be counted yet: try again: %w", errors.Join(n.err, ctx.Err()))
 	case n.count+n.pending >= s.limits.created:
 		return fault.Exhausted.New("--auto-create has reached its limit of %d sequences: use idmint define, or one sequence with a reset in place of a name for each day", s.limits.created)
 	}
@@ -113,11 +111,11 @@ func (s *Server) recount() {
 }
 
 func (s *Server) countCreated() (count int, _ error) {
-	for r, err := range s.cfg.Store.Records(s.life, keys.Definitions, "") {
+	for name, err := range s.cfg.Mint.Names(s.life) {
 		if err != nil {
 			return 0, err
 		}
-		if s.autoCreates(strings.TrimPrefix(r.Key, keys.Definitions)) {
+		if s.autoCreates(name) {
 			count++
 		}
 	}

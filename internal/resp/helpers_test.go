@@ -88,7 +88,7 @@ func newNode(tb testing.TB, st store.Store, options ...func(*Server)) *node {
 	mint, err := idmint.Open(tb.Context(), st, idmint.WithLogger(quiet))
 	must(tb, err)
 	tb.Cleanup(func() { _ = mint.Close() })
-	n := &node{Server: New(Config{Mint: mint, Store: st, AutoCreate: []string{"icr:*"}, Log: quiet, Version: "test"}), tb: tb}
+	n := &node{Server: New(Config{Mint: mint, AutoCreate: []string{"icr:*"}, Log: quiet, Version: "test"}), tb: tb}
 	for _, option := range options {
 		option(n.Server)
 	}

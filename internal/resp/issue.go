@@ -7,7 +7,6 @@ import (
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/auth"
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/wire"
 )
 
@@ -140,29 +139,12 @@ func (c *conn) checkConsecutive(t *target) error {
 		why = "is hidden"
 	case spec.Step != 1:
 		why = "has a step other than 1"
-	default:
-		if striped, err := c.striped(); err != nil || !striped {
-			return err
-		}
+	case c.srv.cfg.Mint.Striped():
 		why = "is striped over several stores"
+	default:
+		return nil
 	}
 	return wrongType("sequence %q %s, so its IDs are not consecutive: use NEXT with a count", t.name, why)
-}
-
-// striped asks the store once, since a node stops if the answer changes.
-func (c *conn) striped() (bool, error) {
-	if known := c.srv.striped.Load(); known != nil {
-		return *known, nil
-	}
-	var id identity.Identity
-	err := c.ask(func(ctx context.Context) (err error) {
-		id, err = identity.Peek(ctx, c.srv.cfg.Store)
-		return err
-	})
-	if err == nil {
-		c.srv.striped.Store(new(id.Stripe != nil))
-	}
-	return id.Stripe != nil, err
 }
 
 func (c *conn) next(args [][]byte) error {

@@ -25,17 +25,14 @@ import (
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/metrics"
-	"github.com/idmint/idmint/store"
 )
 
 // protocol is this server's label in the metrics.
 const protocol = "resp"
 
-// Config is what a Server needs. Mint and Store are required.
+// Config is what a Server needs. Mint is required.
 type Config struct {
 	Mint *idmint.Mint
-	// Store is the one that Mint was opened on.
-	Store store.Store
 	// Tokens is nil for no authentication.
 	Tokens  *auth.Tokens
 	Metrics *metrics.Metrics
@@ -66,11 +63,10 @@ var defaultLimits = limits{
 
 // Server answers Redis clients.
 type Server struct {
-	cfg     Config
-	limits  limits
-	census  census
-	striped atomic.Pointer[bool]
-	lastID  atomic.Int64
+	cfg    Config
+	limits limits
+	census census
+	lastID atomic.Int64
 
 	closing atomic.Bool
 	life    context.Context // ends when Shutdown returns

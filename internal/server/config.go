@@ -12,13 +12,11 @@ import (
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/auth"
 	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/store"
 )
 
-// Config describes a server. The caller closes Mint and Store after Run.
+// Config describes a server. The caller closes Mint after Run.
 type Config struct {
-	Mint  *idmint.Mint
-	Store store.Store
+	Mint *idmint.Mint
 	// HTTP and RESP are the addresses to listen on: "" or "off" for none.
 	HTTP, RESP string
 	// AutoCreate holds the patterns of the names that the Redis protocol defines

@@ -54,7 +54,7 @@ func Run(ctx context.Context, c Config) error {
 	fronts := []*frontEnd{
 		{protocol: "http", address: c.HTTP, server: httpServer},
 		{protocol: "resp", address: c.RESP, server: resp.New(resp.Config{
-			Mint: c.Mint, Store: c.Store, Tokens: secrets.tokens, Metrics: counts, AutoCreate: c.AutoCreate, Log: c.Log, Version: c.Version,
+			Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, AutoCreate: c.AutoCreate, Log: c.Log, Version: c.Version,
 			Batches: batches,
 		})},
 	}

@@ -66,7 +66,7 @@ type running struct {
 // start runs a server that has a counter named n.
 func start(t *testing.T, c Config) *running {
 	r := &running{store: servertest.NewStore(), log: new(servertest.Log)}
-	c.Mint, c.Store, c.HTTP, c.RESP, c.Log = servertest.Mint(t, r.store), r.store, anyPort, anyPort, r.log.Logger()
+	c.Mint, c.HTTP, c.RESP, c.Log = servertest.Mint(t, r.store), anyPort, anyPort, r.log.Logger()
 	servertest.Define(t, c.Mint, "n", `{"kind":"counter"}`)
 	listening, done := make(chan struct{}), make(chan error, 1)
 	c.Listening = func(http, resp net.Addr) {
@@ -182,7 +182,7 @@ func TestStartFailsClearly(t *testing.T) {
 		"check its path":              {HTTP: anyPort, TokenFile: t.TempDir() + "/missing"},
 		"matching pair":               {HTTP: anyPort, TLSCert: servertest.File(t, ""), TLSKey: servertest.File(t, "")},
 	} {
-		c.Mint, c.Store = servertest.Mint(t, r.store), r.store
+		c.Mint = servertest.Mint(t, r.store)
 		if err := Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), mend) {
 			t.Errorf("got %v, want %q", err, mend)
 		}

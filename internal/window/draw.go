@@ -14,9 +14,9 @@ import (
 const (
 	// MaxTake is the most that a Take is asked for, so that a double holds it.
 	MaxTake = 1 << 52
-	// patience is how long the loser of a reservation waits for the winner's
+	// winnerWait is how long the loser of a reservation waits for the winner's
 	// install, before it concludes that the winner was no refill.
-	patience = 250 * time.Millisecond
+	winnerWait = 250 * time.Millisecond
 	// maxRefills bounds the windows that one Draw burns on a Redis that keeps none.
 	maxRefills = 5
 )
@@ -30,8 +30,14 @@ func size(r draw.Request, base int64) int64 {
 
 // Draw implements draw.Composite.
 func (f *Fence) Draw(ctx context.Context, r draw.Request) (draw.Range, error) {
+	got, err := f.draw(ctx, r)
+	f.failing.Store(err != nil)
+	return got, err
+}
+
+func (f *Fence) draw(ctx context.Context, r draw.Request) (draw.Range, error) {
 	if !r.Strict || r.N > MaxTake || r.N < max(r.Min, 1) {
-		return draw.From(ctx, f.Store, r)
+		return draw.Single(ctx, f.Store, r)
 	}
 	d := drawing{Fence: f, r: r}
 	reply, ok := d.take(ctx)
@@ -60,7 +66,7 @@ func (f *Fence) Draw(ctx context.Context, r draw.Request) (draw.Range, error) {
 		return d.direct(ctx)
 	}
 	lost := reply.Birth != "" && f.lostWindow(r.Key, reply)
-	return draw.Range{First: reply.From + 1, Step: 1, Count: reply.Count, WentBack: lost || d.wentBack}, nil
+	return draw.Range{First: reply.From + 1, Step: 1, Count: reply.Count, WentBack: lost || d.wentBack, Harmless: !d.wentBack}, nil
 }
 
 // drawing is one strict Draw. Its methods' ok is false if Redis did not answer.
@@ -84,7 +90,7 @@ func (d *drawing) direct(ctx context.Context) (draw.Range, error) {
 		<-ctx.Done()
 		return draw.Range{}, fault.Unavailable.New("no answer in time from %s: check the servers and the network (%w)", d.Fence, ctx.Err())
 	}
-	got, err := draw.From(ctx, d.Store, d.r)
+	got, err := draw.Single(ctx, d.Store, d.r)
 	if err == nil && got.Count > 0 {
 		d.breaker.bypass(d.r.Key, got.At(got.Count-1))
 	}
@@ -143,7 +149,7 @@ func (d *drawing) reserve(ctx context.Context, claimed Reply, base int64, exact 
 }
 
 func (d *drawing) awaitWinner(ctx context.Context) (reply Reply, ok bool) {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(winnerWait)
 	for round := 0; chance.Backoff(ctx, round) == nil; round++ {
 		if reply, ok = d.take(ctx); !ok || reply.Outcome != Busy || time.Now().After(deadline) {
 			return reply, ok

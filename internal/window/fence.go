@@ -10,10 +10,13 @@ package window
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/store"
@@ -29,6 +32,7 @@ type Fence struct {
 	id      string
 	redis   Redis
 	breaker *breaker
+	failing atomic.Bool // the last draw failed
 
 	mu   sync.Mutex
 	used map[string]Reply // the latest reply that served this node
@@ -45,6 +49,12 @@ func New(durable store.Store, id string, redis Redis, away error) *Fence {
 		f.breaker.watch(keys.Probe, away)
 	}
 	return f
+}
+
+// Get is the durable store's, and makes the fence known through any wrapper.
+func (f *Fence) Get(ctx context.Context, key string) ([]byte, error) {
+	draw.Answer(ctx, draw.Traits{Composite: f})
+	return f.Store.Get(ctx, key)
 }
 
 // Position implements draw.Composite.
@@ -84,16 +94,18 @@ func (f *Fence) Parts(ctx context.Context) []draw.Part {
 			redisErr = Probe(ctx, f.redis)
 		}
 	})
-	durableErr := identity.Probe(ctx, f.Store)
+	durableErr := identity.Probe(ctx, f.Store, false)
 	wg.Wait()
+	// Without the durable store, Redis serves until its windows end.
+	inWindow := redisErr == nil && !f.failing.Load() && !errors.Is(durableErr, fault.Unsafe)
 	return []draw.Part{
-		{Name: f.Store.String(), ID: f.id, Role: "store", Err: durableErr},
-		{Name: f.redis.String(), Role: "fence", Err: redisErr},
+		{Name: f.Store.String(), ID: f.id, Role: "store", Err: durableErr, Serves: durableErr == nil},
+		{Name: f.redis.String(), Role: "fence", Err: redisErr, Serves: inWindow},
 	}
 }
 
-// Ledgers implements draw.Composite.
-func (f *Fence) Ledgers() []store.Store { return []store.Store{f.Store} }
+// CountStores implements draw.Composite.
+func (f *Fence) CountStores() []store.Store { return []store.Store{f.Store} }
 
 // Warnings returns the durable store's, and one more while Redis is away.
 func (f *Fence) Warnings(ctx context.Context) []string {

@@ -62,7 +62,7 @@ func crowd(s *site) {
 			wg.Go(func() {
 				node := must(fence.Open(s.Context(), s.durable, s.redis.URL))
 				defer node.Close()
-				firsts[i] = must(draw.From(s.Context(), node, strict(each))).First
+				firsts[i] = must(node.(draw.Composite).Draw(s.Context(), strict(each))).First
 			})
 		}
 		wg.Wait()

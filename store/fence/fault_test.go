@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/identity"
@@ -162,7 +163,7 @@ func TestLapsedClaimLeavesNoGap(t *testing.T) {
 	reached, open, done := make(chan struct{}), make(chan struct{}), make(chan draw.Range)
 	slow := must(fence.Open(t.Context(), &gated{s.durable, reached, open}, s.redis.URL))
 	defer slow.Close()
-	go func() { done <- must(draw.From(t.Context(), slow, strict(1))) }()
+	go func() { done <- must(slow.(draw.Composite).Draw(t.Context(), strict(1))) }()
 	<-reached
 	s.want(s.node(), strict(1), 1, 1)
 	end := s.reserved()
@@ -177,6 +178,23 @@ func TestStoresShareRedis(t *testing.T) {
 	other := newSite(t, s.redis)
 	s.want(s.node(), strict(5), 1, 5)
 	other.want(other.node(), strict(1), 1, 1)
+}
+
+// wrapper is what a user puts round a store, to trace or to meter it.
+type wrapper struct{ store.Store }
+
+func (wrapper) String() string { return "traced" }
+
+func TestAWrapperKeepsTheFence(t *testing.T) {
+	s, _ := single(t)
+	mint := must(idmint.Open(t.Context(), wrapper{s.node()}))
+	defer mint.Close()
+	seq := must(mint.Define(t.Context(), "s", idmint.Spec{Kind: idmint.Counter}))
+	must(seq.Next(t.Context()))
+	before := s.durable.reserves.Load()
+	if id := must(seq.Next(t.Context())); id != 2 || s.durable.reserves.Load() != before {
+		t.Errorf("got %d, after %d reservations in the durable store", id, s.durable.reserves.Load()-before)
+	}
 }
 
 func TestRefusals(t *testing.T) {
@@ -213,6 +231,8 @@ func TestRefusals(t *testing.T) {
 		{s.durable, "redis://blind:right@" + server.Address, fault.Unsafe, "INFO"},
 		{s.durable, "mysql://db", fault.Invalid, "scheme"},
 		{app, s.redis.URL, fault.Invalid, "several stores"},
+		{wrapper{app}, s.redis.URL, fault.Invalid, "several stores"},
+		{wrapper{onRedis}, s.redis.URL, fault.Invalid, "can lose writes"},
 		{member, s.redis.URL, fault.Invalid, "stripes"},
 		{onRedis, s.redis.URL, fault.Invalid, "can lose writes"},
 	} {

@@ -12,7 +12,6 @@ package fence
 
 import (
 	"context"
-	"regexp"
 
 	"github.com/redis/go-redis/v9"
 
@@ -24,9 +23,6 @@ import (
 	"github.com/idmint/idmint/store"
 )
 
-// redisName knows a Redis store by its name, which survives being wrapped.
-var redisName = regexp.MustCompile(`^rediss?(\+\w+)?://`)
-
 // Open fences durable with the Redis at redisURL, which has one of the forms
 // that package redisstore takes. Closing the result leaves durable open.
 //
@@ -34,11 +30,15 @@ var redisName = regexp.MustCompile(`^rediss?(\+\w+)?://`)
 // used once it answers. Its leaving and returning are logged to [log/slog.Default].
 // One that refuses the credentials, or forbids INFO in scripts, is an error.
 func Open(ctx context.Context, durable store.Store, redisURL string) (store.Store, error) {
-	if _, composite := durable.(draw.Composite); composite {
+	asking, traits := draw.Ask(ctx)
+	_, err := identity.Peek(asking, durable)
+	switch t := traits(); {
+	case t.Composite != nil:
 		return nil, fault.Invalid.In("fence", "%s is made of several stores, and takes no fence: give one durable store", durable)
-	}
-	if redisName.MatchString(durable.String()) {
+	case t.Forgets:
 		return nil, fault.Invalid.In("fence", "%s can lose writes just as its fence can: give a durable store, such as SQLite, MySQL or PostgreSQL", durable)
+	case err != nil:
+		return nil, err
 	}
 	conn, err := redisconn.Open("fence", redisURL, window.CallLimit)
 	if err != nil {

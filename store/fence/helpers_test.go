@@ -109,7 +109,7 @@ func strict(n int64) draw.Request {
 
 func (s *site) draw(node store.Store, r draw.Request) draw.Range {
 	s.Helper()
-	got, err := draw.From(s.Context(), node, r)
+	got, err := node.(draw.Composite).Draw(s.Context(), r)
 	if err != nil {
 		s.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/redisconn"
 	"github.com/idmint/idmint/store"
@@ -83,6 +84,7 @@ func (s *redisStore) get(ctx context.Context, redisKey string) ([]byte, error) {
 }
 
 func (s *redisStore) Get(ctx context.Context, key string) ([]byte, error) {
+	draw.Answer(ctx, draw.Traits{Forgets: true})
 	return s.get(ctx, recordKey(key))
 }
 

@@ -225,7 +225,7 @@ func TestAWipedOrForeignMemberIsNeverUsed(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 		}
-		equal(t, []int{len(n.st.(draw.Composite).Ledgers())}, 1)
+		equal(t, []int{len(n.st.(draw.Composite).CountStores())}, 1)
 		set(down, members[0])
 		_, err := n.draw(1, 1, 1000)
 		refused(t, err, fault.Unavailable, "wiped")
@@ -242,7 +242,7 @@ func TestAMemberThatWentBack(t *testing.T) {
 	refused(t, err, fault.Unsafe, "lost the counter")
 	_, err = member.Reserve(t.Context(), store.Request{Key: counter, Floor: 2, Create: true})
 	check(t, err)
-	r, err := draw.From(t.Context(), n.st, draw.Request{Key: counter, N: 1, Limit: 100})
+	r, err := n.st.(draw.Composite).Draw(t.Context(), draw.Request{Key: counter, N: 1, Limit: 100})
 	check(t, err)
 	equal(t, []draw.Range{r}, draw.Range{First: 11, Step: 2, Count: 1, WentBack: true})
 }

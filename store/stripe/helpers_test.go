@@ -212,7 +212,11 @@ func newNode(t *testing.T, members ...store.Store) *node {
 
 func (n *node) draw(count, least, limit int64) (got []int64, _ error) {
 	t := n.all.t
-	r, err := draw.From(t.Context(), n.st, draw.Request{
+	from := func(ctx context.Context, r draw.Request) (draw.Range, error) { return draw.Single(ctx, n.st, r) }
+	if group, ok := n.st.(draw.Composite); ok {
+		from = group.Draw
+	}
+	r, err := from(t.Context(), draw.Request{
 		Key: n.key, N: count, Min: least, Limit: limit, Floor: n.last, Seen: n.last, Lazy: n.key != counter,
 	})
 	if err != nil {

@@ -81,9 +81,10 @@ func (g *group) Parts(ctx context.Context) []draw.Part {
 		}
 	}
 	for _, r := range gather(ctx, readable, grace, anyAnswer, func(ctx context.Context, m *member) (struct{}, error) {
-		return struct{}{}, identity.Probe(ctx, m.store)
+		return struct{}{}, identity.Probe(ctx, m.store, true)
 	}) {
-		parts[slices.Index(g.members, r.member)].Err = r.err
+		p := &parts[slices.Index(g.members, r.member)]
+		p.Err, p.Serves = r.err, r.err == nil
 	}
 	return parts
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/transfer"
@@ -20,6 +21,7 @@ var errNotFounder = errors.New("not the founder")
 func isDefinition(key string) bool { return strings.HasPrefix(key, keys.Definitions) }
 
 func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
+	draw.Answer(ctx, draw.Traits{Composite: g})
 	if !isDefinition(key) && key != keys.Identity {
 		st, err := g.founder(ctx)
 		if err != nil {

@@ -163,20 +163,20 @@ func TestMembersAndParts(t *testing.T) {
 	})
 }
 
-func TestLedgers(t *testing.T) {
+func TestCountStores(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		members, stranger := formed(t, 2), servers(1)[0]
 		set(down, members[0], stranger)
 		st := open(t, members[0], members[1], stranger)
 		set(healthy, members[0], stranger)
-		ledgers, key := st.Ledgers(), keys.Tally("order", "", "day")
+		ledgers, key := st.CountStores(), keys.Tally("order", "", "day")
 		equal(t, []string{ledgers[0].String(), ledgers[1].String()}, "db2", "db1")
 		check(t, ledgers[1].Swap(t.Context(), key, nil, []byte("1")))
 		refused(t, ledgers[2].Swap(t.Context(), key, nil, []byte("1")), fault.Unsafe, "never formed")
 		members = append(members, stranger)
 		check(t, stripe.Form(t.Context(), members, nil))
 		var tallies []string
-		for _, l := range open(t, members...).Ledgers() {
+		for _, l := range open(t, members...).CountStores() {
 			for _, err := range l.Records(t.Context(), keys.Tallies, "") {
 				check(t, err)
 				tallies = append(tallies, l.String())

@@ -1,0 +1,111 @@
+// Package backend makes any store, single or made of stores, into the one thing that a
+// node works with. What kind of store it is matters here, at Open, and nowhere above.
+package backend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/store"
+)
+
+// ErrClosed is the error of every call on a node that was closed.
+var ErrClosed = fault.Unavailable.New("this Mint is closed: open another")
+
+// Backend is a node's store. It is safe for concurrent use.
+type Backend struct {
+	// Store is the store as it was given, with any wrapper round it.
+	store.Store
+	draw.Source
+	// Striped says that the store is a group, or a member of one.
+	Striped bool
+
+	made       store.Store // by Open, which must close it
+	identities identity.Reader
+	closed     atomic.Bool
+}
+
+// Open checks a store's identity, and gives it one if it has none. A lone member of a
+// group is opened by asGroup, so that it keeps to its stripe.
+func Open(ctx context.Context, st store.Store, asGroup func(context.Context, ...store.Store) (store.Store, error)) (*Backend, error) {
+	asking, traits := draw.Ask(ctx)
+	id, err := identity.Load(asking, st)
+	b := &Backend{Store: st, Source: single{st}, Striped: id.Stripe != nil}
+	if err = cmp.Or(err, id.Usable(st)); err != nil {
+		return nil, b.Blame(err)
+	}
+	if composite := traits().Composite; composite != nil {
+		b.Source = composite
+	} else if b.Striped {
+		if b.made, err = asGroup(ctx, st); err != nil {
+			return nil, b.Blame(err)
+		}
+		b.Store, b.Source = b.made, b.made.(draw.Source)
+	}
+	return b, nil
+}
+
+// Close makes Check fail, and leaves the store that was given open.
+func (b *Backend) Close() error {
+	if b.closed.Swap(true) || b.made == nil {
+		return nil
+	}
+	return b.made.Close()
+}
+
+// Check reads the store's identity, and refuses a store that the node may no longer use.
+//
+// A move marks the identity before it copies. So a write that Check follows without an
+// error is in any copy, and nothing else that was written may be acted on.
+func (b *Backend) Check(ctx context.Context) error {
+	if b.closed.Load() {
+		return ErrClosed
+	}
+	id, err := b.identities.Peek(ctx, b.Store)
+	return cmp.Or(err, id.Admits(b.Store, b.Striped))
+}
+
+// Identity parses the identity that was read after a grant.
+func (b *Backend) Identity(after draw.Reading) (identity.Identity, error) {
+	return b.identities.Parse(after.Store, after.Identity)
+}
+
+// Blame calls the store unavailable, unless err is nil or has a kind already.
+func (b *Backend) Blame(err error) error {
+	switch {
+	case err == nil || fault.KindOf(err) != nil:
+		return err
+	case errors.Is(err, context.Canceled):
+		return fault.Unavailable.New("the call was given up, or its Mint closed, before %s answered: %w", b.Store, err)
+	}
+	return fault.Unavailable.New("%s is unavailable: %w", b.Store, err)
+}
+
+// ListsPositions reports whether a counter's value in a list is also its Position.
+func (b *Backend) ListsPositions() bool {
+	_, ok := b.Source.(single)
+	return ok
+}
+
+// single is the source of one plain store.
+type single struct{ store.Store }
+
+func (s single) Draw(ctx context.Context, r draw.Request) (draw.Range, error) {
+	return draw.Single(ctx, s.Store, r)
+}
+
+func (s single) Position(ctx context.Context, r draw.Request) (int64, error) {
+	return s.Value(ctx, r.Key)
+}
+
+func (s single) Parts(ctx context.Context) []draw.Part {
+	err := identity.Probe(ctx, s.Store, false)
+	return []draw.Part{{Name: s.String(), Role: "store", Err: err, Serves: err == nil}}
+}
+
+func (s single) CountStores() []store.Store { return []store.Store{s.Store} }

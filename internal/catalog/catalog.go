@@ -1,0 +1,179 @@
+// Package catalog keeps the definitions of sequences in a store: it reads, creates and
+// changes them, raises their counters, and drops those that are old. It issues nothing,
+// and remembers nothing between calls.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/clock"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/store"
+)
+
+// Catalog is safe for concurrent use.
+type Catalog struct {
+	Backend *backend.Backend
+	Clock   *clock.Clock
+}
+
+// Read returns the definition that the store holds now.
+func (c *Catalog) Read(ctx context.Context, name string) (*Definition, error) {
+	if err := c.check(ctx, name); err != nil {
+		return nil, err
+	}
+	raw, err := record.Raw(ctx, c.Backend, keys.Definition(name))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, c.notFound(name)
+	} else if err != nil {
+		return nil, c.Backend.Blame(err)
+	}
+	return Parse(name, raw)
+}
+
+func (c *Catalog) check(ctx context.Context, name string) error {
+	if err := kind.CheckName(name); err != nil {
+		return err
+	}
+	return c.Backend.Check(ctx)
+}
+
+func (c *Catalog) notFound(name string) error {
+	return fault.NotFound.In("name", "there is no sequence %q in %s: check the name and the store, or define it with a kind", name, c.Backend)
+}
+
+// List yields the definitions whose names sort after a name, or all, as records under
+// those names. An error ends the list.
+func (c *Catalog) List(ctx context.Context, after string) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		err := c.Backend.Check(ctx)
+		if err == nil && after != "" {
+			err = kind.CheckWord("after", after, kind.MaxName)
+		}
+		if err != nil {
+			yield(store.Record{}, err)
+			return
+		}
+		for r, err := range c.Backend.Records(ctx, keys.Definitions, keys.Definition(after)) {
+			if r.Key = strings.TrimPrefix(r.Key, keys.Definitions); !yield(r, c.Backend.Blame(err)) {
+				return
+			}
+		}
+	}
+}
+
+// Define creates a sequence, or checks that the one with this name has the spec's shape.
+// fit may refuse a new definition before it is stored.
+func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit func(*Definition) error) (d *Definition, created bool, err error) {
+	want, err := kind.Resolve(spec)
+	if err = cmp.Or(kind.CheckName(name), err); err != nil {
+		return nil, false, err
+	}
+	if d, err = c.Read(ctx, name); errors.Is(err, fault.NotFound) {
+		if d, err = New(name, spec, c.Clock.Now()); err == nil {
+			err = fit(d)
+		}
+		if err == nil {
+			d, created, err = c.create(ctx, d)
+		}
+	}
+	if err == nil {
+		err = d.Live()
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if err := d.Shape.Differs(want); err != nil {
+		return nil, false, fmt.Errorf("sequence %q is already defined: %w", name, err)
+	}
+	return d, created, nil
+}
+
+// create stores a definition, or returns the one that another node stored first.
+func (c *Catalog) create(ctx context.Context, fresh *Definition) (d *Definition, created bool, err error) {
+	// The counter comes first, so that a definition without one is always a loss.
+	if fresh.Shape.Counted() && !fresh.Shape.Lazy() {
+		_, err = c.lift(ctx, keys.Counter(fresh.Name, "", ""), 0)
+	}
+	used := false
+	if err == nil && fresh.Spec.Hide {
+		err = c.EachCounter(ctx, fresh, func(counter store.Counter) error { used = used || counter.Value > 0; return nil })
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	d, err = c.write(ctx, fresh.Name, func(d *Definition, found bool) error {
+		if created = !found; found {
+			return record.Keep
+		}
+		if used {
+			return fault.Unsafe.New("%s has a counter for %q but has lost its definition, and a new hiding key would repeat IDs: %s, or use another name",
+				c.Backend, fresh.Name, fault.Restore)
+		}
+		*d = *fresh
+		return nil
+	})
+	return d, created, err
+}
+
+// Update changes those fields of a sequence that are set in spec.
+func (c *Catalog) Update(ctx context.Context, name string, spec kind.Spec) (*Definition, error) {
+	return c.edit(ctx, name, func(d *Definition) error {
+		if err := d.Live(); err != nil {
+			return err
+		}
+		updated, err := d.Shape.Updated(spec)
+		if err != nil {
+			return fmt.Errorf("sequence %q: %w", name, err)
+		}
+		if d.Spec.Keep == kind.Forever && updated.Keep != kind.Forever {
+			d.NewKeep = d.Revision
+		}
+		d.Spec = updated
+		return nil
+	})
+}
+
+// Retire ends a sequence for good.
+func (c *Catalog) Retire(ctx context.Context, name string) (*Definition, error) {
+	return c.edit(ctx, name, func(d *Definition) error {
+		d.Retired = true
+		return nil
+	})
+}
+
+// edit writes a new revision of a definition.
+func (c *Catalog) edit(ctx context.Context, name string, edit func(*Definition) error) (*Definition, error) {
+	if err := c.check(ctx, name); err != nil {
+		return nil, err
+	}
+	now := c.Clock.Now()
+	return c.write(ctx, name, func(d *Definition, found bool) error {
+		if !found {
+			return c.notFound(name)
+		}
+		if err := d.complete(name); err != nil {
+			return err
+		}
+		d.Revision = max(d.Revision+1, now)
+		return edit(d)
+	})
+}
+
+// write is the one way in which a definition is stored.
+func (c *Catalog) write(ctx context.Context, name string, change func(d *Definition, found bool) error) (*Definition, error) {
+	d, err := record.Change(ctx, c.Backend, keys.Definition(name), change)
+	if err != nil {
+		return nil, c.Backend.Blame(err)
+	}
+	return &d, cmp.Or(c.Backend.Check(ctx), d.complete(name))
+}

@@ -1,0 +1,60 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/kind"
+)
+
+// Programs that build a stamp's IDs themselves count on the name that keys.DayName gives.
+// Once that stamp is defined, the name stands for the stamp's own counter of that day.
+// Until then it can be a sequence like any other, which the stamp must take over from.
+//
+// A node looks for the stamp after it has found or defined such a sequence, and looks for
+// such a sequence before its first draw for the stamp on a day. So whichever of the two
+// was defined second, its nodes see the other before they issue.
+
+// TakeOver retires a sequence that has counted in a stamp's place in a period, if there
+// is one, and returns the ordinal that the stamp must carry on above.
+func (c *Catalog) TakeOver(ctx context.Context, stamp *Definition, periodKey string) (floor int64, err error) {
+	name, ok := keys.DayName(stamp.Name, periodKey)
+	if !ok || !stamp.Shape.SharesDays() || kind.CheckName(name) != nil {
+		return 0, nil
+	}
+	d, err := c.Read(ctx, name)
+	if errors.Is(err, fault.NotFound) || err == nil && d.Spec.Kind != kind.Counter {
+		return 0, nil
+	}
+	if err == nil && !d.Retired {
+		d, err = c.Retire(ctx, name) // voids every later grant, so the counter's value is final
+	}
+	if err != nil {
+		return 0, err
+	}
+	// Unlike the read of one counter, a list hears every member of a group.
+	for counter, err := range c.Backend.Counters(ctx, keys.Counters(name), "") {
+		if err != nil {
+			return 0, c.Backend.Blame(err)
+		}
+		floor = stamp.Shape.OrdinalsUpTo(d.Shape.Value(min(counter.Value, d.Shape.Limit)))
+	}
+	return floor, nil
+}
+
+// Of returns a stamp's definition as the callers of one day's name see it: as a counter.
+// With no day it returns d.
+func (d *Definition) Of(day string) *Definition {
+	if day == "" {
+		return d
+	}
+	counter := *d
+	counter.Name, _ = keys.DayName(d.Name, day)
+	counter.Shape, _ = kind.Resolve(kind.Spec{ // valid, since the stamp is
+		Kind: kind.Counter, Start: d.Spec.Start, Max: d.Shape.Value(d.Shape.Limit), Order: d.Spec.Order, Runway: d.Spec.Runway,
+	})
+	counter.Spec = counter.Shape.Spec
+	return &counter
+}

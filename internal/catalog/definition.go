@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/record"
+)
+
+// features are those that a definition may require and that this release has.
+var features []string
+
+// Definition is the record at keys.Definition. Its times are Unix milliseconds. One that
+// the catalog has returned is never modified.
+type Definition struct {
+	Spec kind.Spec `json:"spec"`
+	// Requires names the features without which a node must not use the sequence.
+	Requires []string `json:"requires,omitempty"`
+	Created  int64    `json:"created"`
+	// Revision rises with each change. It follows the clock where it can, so that
+	// it still rises after the store has gone back.
+	Revision int64 `json:"revision"`
+	// Offset is a stamp's distance from UTC, in seconds.
+	Offset int `json:"offset,omitempty"`
+	// Key is the AES key of a hidden sequence.
+	Key     []byte `json:"key,omitempty"`
+	Retired bool   `json:"retired,omitempty"`
+	// Generation is the revision of the last raise, which ended older blocks.
+	Generation int64   `json:"generation,omitempty"`
+	Dropped    Dropped `json:"dropped,omitempty"`
+	// NewKeep is the revision that gave a keep to a sequence that had none, until
+	// the first sweep after it.
+	NewKeep int64  `json:"new_keep,omitempty"`
+	Skips   []Skip `json:"skips,omitempty"`
+
+	Name  string      `json:"-"`
+	Shape *kind.Shape `json:"-"`
+
+	unreadable error // why this release cannot read the spec
+}
+
+// New returns the definition of a sequence that is defined at the time now.
+func New(name string, spec kind.Spec, now int64) (*Definition, error) {
+	sh, err := kind.Resolve(spec)
+	if err != nil {
+		return nil, err
+	}
+	d := &Definition{Name: name, Shape: sh, Spec: sh.Spec, Created: now, Revision: max(now, 1)}
+	if d.Spec.Kind == kind.Stamp {
+		_, d.Offset = time.UnixMilli(now).In(sh.Zone).Zone()
+	}
+	if d.Spec.Hide {
+		d.Key = chance.Bytes(32)
+	}
+	return d, cmp.Or(sh.Fix(d.Offset, d.Key), sh.CheckNew(now))
+}
+
+// Parse reads a stored definition. With an error, it gives what it could read.
+func Parse(name string, raw []byte) (*Definition, error) {
+	d, err := record.Parse[Definition](keys.Definition(name), raw)
+	return &d, cmp.Or(err, d.complete(name))
+}
+
+// UnmarshalJSON passes over the fields of the spec that this release does not know.
+// Any that a node must not ignore is named in Requires.
+func (d *Definition) UnmarshalJSON(data []byte) error {
+	type plain Definition
+	stored := struct {
+		*plain
+		Spec map[string]json.RawMessage `json:"spec"`
+	}{plain: (*plain)(d)}
+	err := json.Unmarshal(data, &stored)
+	d.Spec, d.unreadable = kind.ReadStored(stored.Spec)
+	return err
+}
+
+// complete sets the name and the shape, or refuses what needs a later release.
+func (d *Definition) complete(name string) (err error) {
+	d.Name = strings.Clone(name) // the caller's may be part of a large buffer
+	for _, feature := range d.Requires {
+		if !slices.Contains(features, feature) {
+			return fault.Unsafe.New("sequence %q requires the feature %.40q, which this idmint lacks: upgrade idmint", name, feature)
+		}
+	}
+	d.Shape, err = kind.Resolve(d.Spec)
+	if err = cmp.Or(d.unreadable, err); err != nil {
+		return fault.Unsafe.New("this idmint cannot read the definition of %q (%s): upgrade idmint", name, err.Error())
+	}
+	if err := d.Shape.Fix(d.Offset, d.Key); err != nil {
+		return fault.Unsafe.New("the definition of %q is damaged (%s): %s", name, err.Error(), fault.Restore)
+	}
+	return nil
+}
+
+// Continues reports whether d gives an ordinal the same ID as an earlier definition did.
+// That fails only if the store lost the earlier one, and the name was defined anew.
+func (d *Definition) Continues(earlier *Definition) bool {
+	return d.Created == earlier.Created ||
+		earlier.Shape.Differs(d.Shape) == nil && d.Offset == earlier.Offset && bytes.Equal(d.Key, earlier.Key)
+}
+
+// Live refuses a sequence that is retired.
+func (d *Definition) Live() error {
+	if !d.Retired {
+		return nil
+	}
+	return fault.Retired.New("sequence %q is retired, and its name is never used again: define a sequence with another name", d.Name)
+}
+
+// Serves refuses a period that was dropped.
+func (d *Definition) Serves(periodKey string) error {
+	if !d.Dropped.has(periodKey) {
+		return nil
+	}
+	return fault.Clock.New("sequence %q has dropped its counter for %s and cannot serve that %s again: check the clocks of all nodes, and wait for a later one",
+		d.Name, kind.SpellPeriod(periodKey), d.Shape.Unit)
+}

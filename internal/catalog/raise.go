@@ -1,0 +1,150 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/store"
+)
+
+// maxSkips is how many skips a definition tells apart.
+const maxSkips = 8
+
+// Skip is a floor for counters that the store lacked when it was skipped.
+type Skip struct {
+	Through string `json:"through"` // the last period that it applies to
+	N       int64  `json:"n"`
+}
+
+// SkipOptions is idmint.SkipOptions, which documents the fields and converts to it.
+type SkipOptions struct {
+	Force, DryRun bool
+	Progress      func(counters int64)
+}
+
+// Skipped returns the floor that skips have given to the counters of a period.
+func (d *Definition) Skipped(periodKey string) (floor int64) {
+	for _, s := range d.Skips {
+		if periodKey <= s.Through {
+			floor = plus(floor, s.N)
+		}
+	}
+	return floor
+}
+
+// plus adds without overflow.
+func plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
+
+// Raise makes the later values of one counter exceed above.
+func (c *Catalog) Raise(ctx context.Context, name, periodKey, scope string, above int64) (*Definition, error) {
+	d, err := c.raisable(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	sh := d.Shape
+	switch last := sh.Value(sh.Limit); {
+	case d.Spec.Hide:
+		return nil, fault.Invalid.In("above", "sequence %q is hidden, so its IDs cannot be kept above a value: define one with a higher start", name)
+	case above < 0 || above >= last:
+		return nil, fault.Invalid.In("above", "sequence %q cannot be raised above %d: give a value from 0 to %d", name, above, last-1)
+	}
+	if _, err := c.lift(ctx, keys.Counter(name, periodKey, scope), max(sh.OrdinalsUpTo(above), d.Skipped(periodKey))); err != nil {
+		return nil, err
+	}
+	return c.endBlocks(ctx, name, nil)
+}
+
+// Skip moves every counter of a sequence on by n, those that the store lacks too.
+func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOptions) (*Definition, error) {
+	if n < 1 {
+		return nil, fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
+	}
+	d, err := c.raisable(ctx, name)
+	if err == nil {
+		err = c.checkSkip(ctx, d, n, options.Force)
+	}
+	if err != nil || options.DryRun {
+		return d, err
+	}
+	var moved int64
+	if err := c.EachCounter(ctx, d, func(counter store.Counter) error {
+		if moved++; options.Progress != nil {
+			options.Progress(moved)
+		}
+		_, periodKey, _ := keys.SplitCounter(counter.Key)
+		past := func(value int64) int64 { return min(plus(max(value, d.Skipped(periodKey)), n), d.Shape.Limit) }
+		was, err := c.lift(ctx, counter.Key, past(counter.Value))
+		if err == nil && was > counter.Value { // a node drew meanwhile, or the read missed a member of a group
+			_, err = c.lift(ctx, counter.Key, past(was))
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if !d.Shape.Lazy() {
+		return c.endBlocks(ctx, name, nil)
+	}
+	return c.endBlocks(ctx, name, &Skip{Through: period.Latest(d.Shape.Unit, d.Shape.Zone, c.Clock.Now()), N: n})
+}
+
+// checkSkip refuses a skip that would spend a counter that is still in use.
+func (c *Catalog) checkSkip(ctx context.Context, d *Definition, n int64, force bool) error {
+	sh := d.Shape
+	if sh.Unit == period.Never && n >= sh.Limit {
+		return fault.Invalid.In("skip", "skipping %d IDs would spend %q, which has %d in all: skip fewer, or retire it", n, d.Name, sh.Limit)
+	} else if force {
+		return nil
+	}
+	now := sh.Period(c.Clock.Now()).Key
+	check := func(counter store.Counter) error {
+		_, periodKey, scope := keys.SplitCounter(counter.Key)
+		left, where := sh.Limit-max(counter.Value, d.Skipped(periodKey)), ""
+		if periodKey < now || n < left || left <= 0 {
+			return nil
+		}
+		if scope != "" {
+			where = fmt.Sprintf(" for %q", scope)
+		}
+		if periodKey != "" {
+			where += " in " + kind.SpellPeriod(periodKey)
+		}
+		return fault.Invalid.In("skip", "skipping %d IDs would spend %q%s, which has %d left, so nothing was changed: skip fewer, or add --force", n, d.Name, where, left)
+	}
+	if err := check(store.Counter{Key: keys.Counter(d.Name, now, "")}); err != nil { // one that the store lacks
+		return err
+	}
+	return c.EachCounter(ctx, d, check)
+}
+
+// raisable returns the definition as it is now, if it has counters and is not retired.
+func (c *Catalog) raisable(ctx context.Context, name string) (*Definition, error) {
+	d, err := c.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if !d.Shape.Counted() {
+		err = fault.Invalid.New("sequence %q is a %s, which has no counter to raise: only a stamp, counter or serial has", name, d.Spec.Kind)
+	}
+	return d, cmp.Or(err, d.Live())
+}
+
+// endBlocks starts a new generation, and records a skip if there is one.
+func (c *Catalog) endBlocks(ctx context.Context, name string, add *Skip) (*Definition, error) {
+	return c.edit(ctx, name, func(d *Definition) error {
+		if d.Generation = d.Revision; add == nil {
+			return nil
+		}
+		if d.Skips = append(d.Skips, *add); len(d.Skips) > maxSkips {
+			a, b := d.Skips[0], d.Skips[1]
+			d.Skips = d.Skips[1:]
+			d.Skips[0] = Skip{Through: max(a.Through, b.Through), N: plus(a.N, b.N)}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/store"
+)
+
+const (
+	// KeepNotice is how long a node must have known that a sequence got a keep before it
+	// drops anything. Nodes of a format 1 release read the dropped periods after a grant
+	// only once they know of the keep. Later releases always do.
+	KeepNotice = time.Minute
+	// sweepBatch is how many counters are dropped under one change of the definition.
+	sweepBatch = 5000
+)
+
+// Sweep is one look for the counters that have outlived a sequence's keep.
+type Sweep struct {
+	Now int64
+	// Noticed is the NewKeep that the node has known of for KeepNotice, or 0.
+	Noticed int64
+}
+
+// expired reports whether d allows a period's counters to be dropped.
+func (s Sweep) expired(d *Definition, periodKey string) bool {
+	if d.NewKeep != 0 && d.NewKeep != s.Noticed {
+		return false
+	}
+	_, _, end, ok := period.Bounds(periodKey, d.Shape.Zone)
+	return d.Dropped.has(periodKey) || ok && d.Spec.Keep != kind.Forever && s.Now-end >= d.Spec.Keep.Milliseconds()
+}
+
+// Sweep drops old counters. It closes only periods that really have one, so that a
+// clock far ahead does not close those that have yet to come.
+func (c *Catalog) Sweep(ctx context.Context, d *Definition, s Sweep) error {
+	var batch []string
+	for counter, err := range c.Backend.Counters(ctx, keys.Counters(d.Name), "") {
+		if err != nil {
+			return err
+		}
+		_, periodKey, _ := keys.SplitCounter(counter.Key)
+		if periodKey == "" { // left by a rival definition that lost
+			continue
+		}
+		if !s.expired(d, periodKey) {
+			break
+		}
+		if batch = append(batch, counter.Key); len(batch) == sweepBatch {
+			if err := c.drop(ctx, d.Name, batch, s); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	return c.drop(ctx, d.Name, batch, s)
+}
+
+// drop records the counters' periods as dropped, and only then deletes them. So a grant
+// from a counter that was deleted and created again is followed by a read that says so.
+func (c *Catalog) drop(ctx context.Context, name string, counters []string, s Sweep) error {
+	_, err := c.edit(ctx, name, func(d *Definition) error {
+		for _, key := range counters {
+			_, periodKey, _ := keys.SplitCounter(key)
+			if !s.expired(d, periodKey) {
+				return errors.New("keep was lengthened meanwhile")
+			}
+			d.Dropped = d.Dropped.with(periodKey)
+		}
+		d.NewKeep = 0
+		return nil
+	})
+	for i := 0; err == nil && i < len(counters); i++ {
+		ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+		err = c.Backend.Drop(ctx, counters[i])
+		cancel()
+	}
+	return err
+}

@@ -1,0 +1,256 @@
+package issue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/issue/batch"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/period"
+)
+
+// maxSecondWait bounds how long a caller waits for a second with room in it.
+const maxSecondWait = 15 * time.Second
+
+// Call is what a caller says of the IDs that it wants.
+type Call struct {
+	Scope string
+	// Day, if set, is the key of a stamp's day. The call then gets the bare values of
+	// that day's counter, from which the caller builds the IDs.
+	Day string
+}
+
+// Shortcut lets a caller take the next ID of a plain trend counter with one atomic add.
+//
+// It points at a block, and nobody ever has to clear it: a block that was taken back is
+// empty. What must not happen is that it keeps a live block when the sequence's state no
+// longer has that counter. Next stores a block only if, after the block was offered, the
+// state is still the one that it began with. Sequence.set replaces the state first and
+// takes the block back second. So either Next sees the new state and stores nothing, or
+// set comes later than the offer and empties the block.
+type Shortcut struct{ block atomic.Pointer[batch.Block] }
+
+// Take returns the next ID, if the shortcut has one.
+func (s *Shortcut) Take() (id int64, ok bool) {
+	if b := s.block.Load(); b != nil {
+		return b.TakeShown()
+	}
+	return 0, false
+}
+
+// Next is the fast path to one numeric ID for the zero Call. If ok is false and there is
+// no error, it has used nothing, and the caller goes on to Fill. It is short and shallow,
+// since a goroutine that waited for the store pays a cache miss for each frame.
+func (s *Sequence) Next(ctx context.Context, shortcut *Shortcut) (id int64, ok bool, err error) {
+	st := s.state.Load()
+	switch sh := st.definition.Shape; {
+	case st.counter == nil || sh.Template != nil || s.texts != nil:
+		return 0, false, nil
+	case s.flakes != nil:
+		if !s.readsClock {
+			id, ok = s.flakes.InTick(s.node.Clock.Now())
+		}
+		return id, ok, nil
+	}
+	ordinal, now, err := s.one(ctx, st)
+	if ordinal == 0 {
+		return 0, false, err
+	}
+	if !s.readsClock && !st.definition.Spec.Hide {
+		if b := st.counter.batcher.Block(st.policy); b != nil && s.state.Load() == st {
+			shortcut.block.Store(b)
+		}
+	}
+	return st.counter.printer.Number(ordinal, now), true, nil
+}
+
+// NextText is Next for a serial.
+func (s *Sequence) NextText(ctx context.Context) (id string, ok bool, err error) {
+	st := s.state.Load()
+	if st.counter == nil || st.definition.Shape.Template == nil {
+		return "", false, nil
+	}
+	ordinal, now, err := s.one(ctx, st)
+	if ordinal == 0 {
+		return "", false, err
+	}
+	return st.counter.printer.Text(ordinal, now+st.span.Offset), true, nil
+}
+
+// one takes an ordinal from the counter of a state, or returns 0.
+func (s *Sequence) one(ctx context.Context, st *state) (ordinal, now int64, err error) {
+	if s.readsClock {
+		if now = s.node.Clock.Now(); now < st.from || now >= st.until {
+			return 0, 0, nil
+		}
+	}
+	c := st.counter
+	c.touch()
+	if b := c.batcher.Block(st.policy); b != nil {
+		if ordinal, ok := b.Take(); ok {
+			return ordinal, now, nil
+		}
+	}
+	got, i, err := c.batcher.Wait(ctx, st.policy, 1)
+	switch {
+	case err == nil:
+		return got.At(i), now, nil
+	case errors.Is(err, batch.ErrSpent), errors.Is(err, batch.ErrClosed):
+		return 0, 0, nil
+	}
+	return 0, 0, s.node.Backend.Blame(err)
+}
+
+// Fill is the slow path, which serves any call. It issues len(numbers) IDs: into texts if
+// that is not nil, and otherwise into numbers. It returns the day on which they are counted.
+func Fill[N ~int64](ctx context.Context, s *Sequence, call Call, numbers []N, texts []string) (day string, err error) {
+	sh, part := s.Definition().Shape, len(numbers)
+	if sh.Unit == period.Second { // a large call may take several seconds' numbers
+		part = int(min(max(sh.Limit/4, 1), int64(part)))
+	}
+	for done := 0; done < len(numbers); done += part {
+		end := min(done+part, len(numbers))
+		at, err := take(ctx, s, call, numbers[done:end])
+		for i := done; err == nil && i < end; i++ {
+			switch p := at.counter.printer; {
+			case s.texts != nil:
+				texts[i], err = s.texts.Next()
+			case s.flakes != nil:
+				var id int64
+				id, err = s.flakes.Next(ctx)
+				numbers[i] = N(id)
+			case sh.Template != nil:
+				texts[i] = p.Text(int64(numbers[i]), at.now+at.span.Offset)
+			case call.Day != "":
+				numbers[i] = N(sh.Value(int64(numbers[i])))
+			default:
+				numbers[i] = N(p.Number(int64(numbers[i]), at.now))
+			}
+			if err != nil {
+				done, day = i, at.counter.day.Load().Key
+			} else if texts != nil && sh.Spec.Kind.Numeric() {
+				texts[i] = strconv.FormatInt(int64(numbers[i]), 10)
+			}
+		}
+		if err != nil {
+			s.Unused(call, day, done)
+			return "", fault.Unavailable.Or(err)
+		}
+		day = at.counter.day.Load().Key
+	}
+	return day, nil
+}
+
+// FillTexts is Fill for a caller who wants only text.
+func (s *Sequence) FillTexts(ctx context.Context, call Call, texts []string) (day string, err error) {
+	if len(texts) == 1 {
+		var one [1]int64
+		return Fill(ctx, s, call, one[:], texts)
+	}
+	return Fill(ctx, s, call, make([]int64, len(texts)), texts)
+}
+
+// Period returns the key of the period that a call would draw in now.
+func (s *Sequence) Period(call Call) string {
+	return cmp.Or(call.Day, s.Definition().Shape.Period(s.node.Clock.Now()).Key)
+}
+
+// Unused says that no caller will receive n IDs that Fill counted on a day.
+func (s *Sequence) Unused(call Call, day string, n int) {
+	s.node.Issued(s.Definition().Name, call.Scope, day, -int64(n))
+}
+
+// take finds the counter of a call and, if the kind has ordinals, takes them from it.
+func take[N ~int64](ctx context.Context, s *Sequence, call Call, ordinals []N) (place, error) {
+	for waited := time.Duration(0); ; {
+		at, err := s.locate(ctx, call)
+		if err != nil || s.flakes != nil || s.texts != nil {
+			return at, err
+		}
+		switch err = batch.Take(ctx, &at.counter.batcher, at.policy, ordinals); {
+		case errors.Is(err, batch.ErrClosed): // the counter was evicted
+			s.update(func(st *state) { st.counter = nil })
+		case !errors.Is(err, batch.ErrSpent):
+			return at, s.node.Backend.Blame(err)
+		case s.Definition().Shape.Unit != period.Second || waited > maxSecondWait:
+			return at, s.spent(at.counter, len(ordinals))
+		default:
+			pause := time.Duration(min(max(at.span.To-s.node.Clock.Now(), 1), 1000)) * time.Millisecond
+			if waited += pause + time.Millisecond; chance.Sleep(ctx, pause) != nil {
+				return at, fault.Unavailable.New("sequence %q has no number left in this second, and the call ended before the next: %w", s.Definition().Name, ctx.Err())
+			}
+		}
+	}
+}
+
+// place is where a call's ordinals come from. now is the one reading of the clock that
+// chose the counter, so it is the time that the IDs must show.
+type place struct {
+	counter *counter
+	policy  *batch.Policy
+	span    period.Span
+	now     int64
+}
+
+// locate finds the place of a call, and leaves it in the state for the fast path.
+func (s *Sequence) locate(ctx context.Context, call Call) (at place, err error) {
+	st := s.current(ctx)
+	if st.err != nil {
+		return at, st.err
+	}
+	sh := st.definition.Shape
+	if at = (place{st.counter, st.policy, st.span, 0}); s.readsClock {
+		if at.now = s.node.Clock.Now(); sh.Counted() && (at.now < sh.From || at.now >= sh.Until) {
+			return at, s.outOfTime(at.now)
+		}
+	}
+	if call == (Call{}) && st.counter != nil && (!s.readsClock || st.from <= at.now && at.now < st.until) {
+		at.counter.touch()
+		return at, nil
+	}
+	if call.Day != "" {
+		at.span = period.Span{Key: call.Day}
+	} else if !at.span.Contains(at.now) {
+		at.span = sh.Period(at.now)
+	}
+	if at.counter, err = s.node.counters.get(s, at.span.Key, call.Scope); err != nil {
+		return at, err
+	}
+	if at.counter.touch(); s.readsClock && !at.counter.day.Load().Contains(at.now) {
+		at.counter.report(at.now)
+	}
+	if call.Day == "" && (call.Scope == "" || at.span != st.span) {
+		s.update(func(st *state) {
+			if st.span = at.span; call.Scope == "" {
+				day := at.counter.day.Load()
+				st.counter, st.from, st.until = at.counter, max(at.span.From, day.From, sh.From), min(at.span.To, day.To, sh.Until)
+			}
+		})
+	}
+	return at, nil
+}
+
+func (s *Sequence) outOfTime(now int64) error {
+	d := s.Definition()
+	if now < d.Shape.From {
+		return fault.Clock.New("the clock shows %s, before sequence %q begins at %s: set the clock", kind.SpellTime(now), d.Name, kind.SpellTime(d.Shape.From))
+	}
+	return fault.Exhausted.New("sequence %q ran out of time at %s: check the clock, or define a sequence with a later end", d.Name, kind.SpellTime(d.Shape.Until))
+}
+
+func (s *Sequence) spent(c *counter, wanted int) error {
+	d, what, fix := s.Definition(), "has run out", "define a sequence with room for more"
+	if wanted > 1 {
+		what, fix = "has fewer IDs left than the call wants", "ask for fewer, or "+fix
+	}
+	if c.period != "" {
+		what, fix = what+" in "+kind.SpellPeriod(c.period), "wait for the next "+d.Shape.Unit.String()+", or "+fix
+	}
+	return fault.Exhausted.New("sequence %q %s (its last value is %d): %s", d.Name, what, d.Shape.Value(d.Shape.Limit), fix)
+}

@@ -1,0 +1,163 @@
+// Package issue turns calls into IDs on one node. Read it in the order of a call:
+//
+//   - next.go finds the counter for the time and the scope, and prints its ordinals;
+//   - package batch shares one reservation among the callers, and keeps blocks;
+//   - reserve.go makes that reservation, and reads the store again after it;
+//   - usable.go says whether the grant may be used.
+//
+// sequence.go keeps a sequence's definition current, which decides only how soon a
+// change is noticed. counters.go bounds the counters in memory.
+package issue
+
+import (
+	"context"
+	"hash/crc32"
+	"log/slog"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+	"weak"
+
+	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/internal/clock"
+	"github.com/idmint/idmint/internal/jobs"
+	"github.com/idmint/idmint/store"
+)
+
+// Config is what a node works with.
+type Config struct {
+	Backend *backend.Backend
+	Catalog *catalog.Catalog
+	Clock   *clock.Clock
+	Jobs    *jobs.Queue
+	Log     *slog.Logger
+	// Issued hears that callers received n more IDs on a day, or with a negative n that
+	// they did not after all. It must not wait for anything.
+	Issued func(name, scope, day string, n int64)
+	// Number is what {node} prints. Datacenter and Worker fix those of snowflakes. Each
+	// may be nil.
+	Number, Datacenter, Worker *int64
+}
+
+// Node issues the IDs of one process. It is safe for concurrent use.
+type Node struct {
+	Config
+	// Reservations counts the node's requests to its store, and Losses the times that it
+	// found the store to have lost what it had granted.
+	Reservations, Losses atomic.Int64
+
+	host     int64
+	life     context.Context
+	end      context.CancelFunc
+	limit    atomic.Pointer[limit]
+	counters counterCache
+
+	// A sequence stays here while a caller or a cached counter refers to it.
+	mu        sync.RWMutex
+	sequences map[string]weak.Pointer[Sequence]
+}
+
+// NewNode returns a node that has no sequence yet.
+func NewNode(cfg Config) *Node {
+	host, _ := os.Hostname() // any number will do
+	n := &Node{Config: cfg, host: int64(crc32.ChecksumIEEE([]byte(host))), sequences: map[string]weak.Pointer[Sequence]{}}
+	n.life, n.end = context.WithCancel(context.Background())
+	return n
+}
+
+// Sequence returns the sequence with a name, from memory if it can.
+func (n *Node) Sequence(ctx context.Context, name string) (*Sequence, error) {
+	n.mu.RLock()
+	s := n.sequences[name].Value()
+	n.mu.RUnlock()
+	if s != nil {
+		return s, nil
+	}
+	return n.Adopt(n.Catalog.Read(ctx, name))
+}
+
+// Adopt takes the result of a call to the catalog, and returns the node's one sequence
+// of that name, which follows the definition from now on.
+func (n *Node) Adopt(d *catalog.Definition, err error) (*Sequence, error) {
+	if err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.life.Err() != nil {
+		return nil, backend.ErrClosed
+	}
+	s := n.sequences[d.Name].Value()
+	if s == nil {
+		s = n.newSequence(d)
+		n.sequences[d.Name] = weak.Make(s)
+		runtime.AddCleanup(s, n.forget, d.Name)
+	}
+	s.Follow(d)
+	return s, nil
+}
+
+func (n *Node) forget(name string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.sequences[name].Value() == nil {
+		delete(n.sequences, name)
+	}
+}
+
+// Fit says why the node's own settings would keep it from issuing a sequence, if they would.
+func (n *Node) Fit(d *catalog.Definition) error { return n.newSequence(d).unfit }
+
+// NodeNumber returns what {node} prints in a sequence.
+func (n *Node) NodeNumber(d *catalog.Definition) (int64, error) {
+	return d.Shape.NodeNumber(n.Number, n.host)
+}
+
+// InHand reports whether the node can issue any ID without its store.
+func (n *Node) InHand() bool { return slices.ContainsFunc(n.counters.all(), (*counter).inHand) }
+
+// Close refuses every later call, and reports the last counts to Issued.
+func (n *Node) Close() {
+	n.mu.Lock()
+	n.end()
+	sequences := maps.Clone(n.sequences)
+	n.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(sequences)) { // in order, so that a simulation replays
+		if s := sequences[name].Value(); s != nil {
+			s.close()
+		}
+	}
+	n.counters.close()
+}
+
+func (n *Node) reportLoss(name string, harmless bool) {
+	if n.Losses.Add(1); harmless {
+		n.Log.Warn("the fence went back and lost a window, which costs only a gap", "sequence", name, "store", n.Backend.String())
+	} else {
+		n.Log.Error("the store went back: this node does not repeat itself, but other nodes may repeat IDs", "sequence", name, "store", n.Backend.String())
+	}
+}
+
+// limit is a context that the reservations of one moment share.
+type limit struct {
+	ctx    context.Context
+	cancel context.CancelFunc // unused: the deadline or the node's end releases it
+	made   time.Time
+}
+
+// timeLimit returns a context that ends in about store.Timeout. It is shared, since a
+// timer for each reservation would slow a lone caller on Redis.
+func (n *Node) timeLimit() context.Context {
+	l := n.limit.Load()
+	if l == nil || time.Since(l.made) > store.Timeout/50 {
+		l = &limit{made: time.Now()}
+		l.ctx, l.cancel = context.WithTimeout(n.life, store.Timeout)
+		n.limit.Store(l)
+	}
+	return l.ctx
+}

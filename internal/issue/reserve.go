@@ -1,0 +1,100 @@
+package issue
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/store"
+)
+
+// A node sweeps a sequence's old counters when it enters a period, but no more often than this.
+const sweepEvery = time.Minute
+
+// Draw implements batch.Source. Every counted ID comes through here.
+func (c *counter) Draw(r draw.Request) (_ draw.Range, err error) {
+	s, n := c.sequence, c.sequence.node
+	ctx := n.timeLimit()
+	if !c.started {
+		if c.floor, err = n.Catalog.TakeOver(ctx, s.Definition(), c.period); err != nil {
+			return draw.Range{}, err
+		}
+		c.started = true
+	}
+	r.Key, r.Lazy, r.Definition = c.key, s.Definition().Shape.Lazy(), s.key
+	for {
+		d := s.Definition()
+		if err := d.Serves(c.period); err != nil {
+			return draw.Range{}, err // spares the store a counter that would only be dropped again
+		}
+		r.Generation, r.Floor = d.Generation, max(r.Seen, c.floor, d.Skipped(c.period))
+		r.Confirm = func(after draw.Reading) error { return s.confirm(d, c.period, after) }
+		n.Reservations.Add(1)
+		got, err := n.Backend.Draw(ctx, r)
+		if errors.Is(err, errSkipped) && s.Definition() != d {
+			continue // with the floor that confirm has just learned
+		} else if err != nil {
+			return got, n.Backend.Blame(err)
+		}
+		if got.WentBack {
+			n.reportLoss(d.Name, got.Harmless)
+		}
+		if r.Seen == 0 && c.period != "" && d.Spec.Keep != kind.Forever {
+			s.sweep()
+		}
+		return got, nil
+	}
+}
+
+// workerStore is the store as a snowflake's generator sees it. Its reservations of time
+// are confirmed like those of numbers.
+type workerStore struct {
+	store.Store
+	sequence *Sequence
+}
+
+func (w workerStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	s, d := w.sequence, w.sequence.Definition()
+	s.node.Reservations.Add(1)
+	return draw.Confirmed(ctx, w.Store, r, s.key, func(after draw.Reading) error { return s.confirm(d, "", after) })
+}
+
+// parsed is a definition with the bytes that it was read from.
+type parsed struct {
+	raw        []byte
+	definition *catalog.Definition
+}
+
+// confirm parses what was read after a grant, and judges the grant by it.
+func (s *Sequence) confirm(before *catalog.Definition, periodKey string, after draw.Reading) (err error) {
+	e := evidence{before: before, period: periodKey, striped: s.node.Backend.Striped, store: after.Store, grant: after.Grant}
+	if e.identity, err = s.node.Backend.Identity(after); err != nil {
+		return err
+	}
+	if last := s.parsed.Load(); last != nil && bytes.Equal(last.raw, after.Definition) {
+		e.after = last.definition
+	} else if after.Definition != nil {
+		if e.after, err = catalog.Parse(before.Name, after.Definition); err != nil {
+			return cmp.Or(e.identity.Admits(e.store, e.striped), err)
+		}
+		s.Follow(e.after)
+		s.parsed.Store(&parsed{after.Definition, e.after})
+	}
+	return usable(e)
+}
+
+func (s *Sequence) sweep() {
+	n, now := s.node, s.node.Clock.Now()
+	n.Jobs.Every(sweepEvery, &s.sweptAt, now, func(ctx context.Context) error {
+		st, sweep := s.state.Load(), catalog.Sweep{Now: now}
+		if time.Since(st.keptSince) >= catalog.KeepNotice {
+			sweep.Noticed = st.definition.NewKeep
+		}
+		return n.Catalog.Sweep(ctx, st.definition, sweep)
+	})
+}

@@ -1,0 +1,214 @@
+package issue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/flake"
+	"github.com/idmint/idmint/internal/issue/batch"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/random"
+)
+
+// A definition is read again by the first call after rereadAfter, in the background.
+// After staleAfter the call waits for that, but no longer than staleWait. So an idle
+// sequence costs the store nothing, and numbers in hand follow a change within ten seconds.
+const (
+	rereadAfter = 3 * time.Second
+	staleAfter  = 8 * time.Second
+	staleWait   = time.Second
+)
+
+// Sequence is what a node keeps of one named sequence. It is safe for concurrent use.
+type Sequence struct {
+	state atomic.Pointer[state]
+
+	node   *Node
+	key    string            // of the definition
+	flakes *flake.Generator  // set for a snowflake
+	texts  *random.Generator // set for a UUID or ULID
+	// readsClock says that each call needs the time: for its IDs, or to count them
+	// on the right day when no timer can tell that the day has ended.
+	readsClock bool
+	number     int64 // what {node} prints
+	unfit      error // why the node's own settings keep it from issuing
+
+	parsed  atomic.Pointer[parsed]
+	sweptAt atomic.Int64
+
+	mu      sync.Mutex    // also held by whoever replaces state
+	readAt  time.Time     // when the last attempt to read the definition ended
+	reading chan struct{} // closed when the attempt under way ends
+	timer   *time.Timer
+}
+
+// state is all that a call needs of its sequence. It is replaced whole, never modified.
+type state struct {
+	definition *catalog.Definition
+	policy     *batch.Policy
+	err        error     // why nothing may be issued
+	old        bool      // the definition should be read again
+	keptSince  time.Time // when the node learned of the definition's NewKeep
+
+	// span is the period of the last call. counter, if set, is the counter of that period,
+	// which may serve calls from from until until with no other check.
+	span        period.Span
+	counter     *counter
+	from, until int64
+}
+
+// newSequence does no I/O and starts nothing.
+func (n *Node) newSequence(d *catalog.Definition) *Sequence {
+	s := &Sequence{node: n, key: keys.Definition(d.Name), readsClock: d.Shape.Dated() || !n.Clock.System()}
+	switch k := d.Spec.Kind; {
+	case d.Shape.Counted():
+		s.number, s.unfit = n.NodeNumber(d)
+	case k != kind.Snowflake:
+		s.texts, s.unfit = random.New(string(k), n.Clock)
+	case n.Backend.Striped:
+		s.unfit = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
+	default:
+		s.flakes, s.unfit = flake.New(flake.Config{
+			Layout: d.Shape.Layout, Clock: n.Clock, Store: workerStore{n.Backend.Store, s}, Name: d.Name,
+			Datacenter: n.Datacenter, Worker: n.Worker, WentBack: func() { n.reportLoss(d.Name, false) },
+		})
+	}
+	s.state.Store(s.stateFor(d, &state{definition: d, policy: new(batch.Policy), keptSince: time.Now()}))
+	return s
+}
+
+// stateFor returns the state in which a sequence follows d.
+func (s *Sequence) stateFor(d *catalog.Definition, last *state) *state {
+	sh := d.Shape
+	st := &state{definition: d, err: cmp.Or(d.Live(), s.unfit), keptSince: last.keptSince, span: last.span}
+	if d.NewKeep != last.definition.NewKeep {
+		st.keptSince = time.Now()
+	}
+	st.policy = &batch.Policy{Version: last.policy.Version + 1, Generation: d.Generation, Limit: sh.Limit, Base: sh.Start - sh.Step, Step: sh.Step}
+	if d.Spec.Order == kind.Trend {
+		st.policy.Runway = d.Spec.Runway
+	}
+	return st
+}
+
+// Definition returns the definition as the node last read it.
+func (s *Sequence) Definition() *catalog.Definition { return s.state.Load().definition }
+
+// set replaces the state, with s.mu held. A state that refuses calls, or that is old, has
+// no counter, and the block of the one before is taken back; see [Shortcut].
+func (s *Sequence) set(st state) {
+	if st.err != nil || st.old {
+		st.counter = nil
+	}
+	if last := s.state.Swap(&st); last.counter != nil && st.counter == nil {
+		last.counter.batcher.Withdraw()
+	}
+}
+
+// Follow takes a definition that was just read or written, unless the node has a later one.
+func (s *Sequence) Follow(d *catalog.Definition) { s.learn(d, nil) }
+
+// learn takes the outcome of an attempt to read the definition.
+func (s *Sequence) learn(d *catalog.Definition, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	st := *s.state.Load()
+	if errors.Is(st.err, backend.ErrClosed) {
+		return
+	}
+	switch have := st.definition; {
+	case errors.Is(err, fault.Unavailable):
+	case errors.Is(err, fault.NotFound):
+		st.err = lost(s.node.Backend, have)
+	case err != nil:
+		st.err = err
+	case !d.Continues(have):
+		st.err = redefined(s.node.Backend, have)
+	case d.Revision > have.Revision || d.Created != have.Created:
+		st = *s.stateFor(d, &st)
+	default:
+		st.err = cmp.Or(have.Live(), s.unfit)
+	}
+	st.old, s.readAt = false, time.Now()
+	s.set(st)
+	// The jitter keeps sequences that were loaded together from being read together for ever.
+	if after := rereadAfter - chance.Below(rereadAfter/4); s.timer != nil {
+		s.timer.Reset(after)
+	} else {
+		s.timer = time.AfterFunc(after, func() { s.update(func(st *state) { st.old = true }) })
+	}
+}
+
+func (s *Sequence) update(change func(*state)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	st := *s.state.Load()
+	change(&st)
+	s.set(st)
+}
+
+// current returns the state to issue by. If that is old, it has the definition read again.
+func (s *Sequence) current(ctx context.Context) *state {
+	if st := s.state.Load(); !st.old || errors.Is(st.err, backend.ErrClosed) {
+		return st
+	}
+	var await chan struct{}
+	s.update(func(st *state) {
+		if st.old && s.reading == nil {
+			s.reading = make(chan struct{})
+			go s.reread(s.reading)
+		}
+		if st.old = st.old && time.Since(s.readAt) > staleAfter; st.old {
+			await = s.reading
+		}
+	})
+	if await != nil {
+		s.await(ctx, await)
+	}
+	return s.state.Load()
+}
+
+func (s *Sequence) reread(done chan struct{}) {
+	s.learn(s.node.Catalog.Read(s.node.life, s.Definition().Name))
+	s.mu.Lock()
+	s.reading = nil
+	s.mu.Unlock()
+	close(done)
+}
+
+func (s *Sequence) await(ctx context.Context, reading chan struct{}) {
+	wait := staleWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/2)
+	}
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-reading:
+	case <-ctx.Done():
+	case <-timer.C:
+		if wait == staleWait { // the node is cut off, and may finish its block
+			s.update(func(st *state) { st.old = false })
+		}
+	}
+}
+
+func (s *Sequence) close() {
+	s.update(func(st *state) {
+		s.timer.Stop()
+		st.err = backend.ErrClosed
+	})
+	if s.flakes != nil {
+		s.flakes.Close()
+	}
+}

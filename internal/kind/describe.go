@@ -1,0 +1,83 @@
+package kind
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/internal/chance"
+	"github.com/idmint/idmint/internal/ff1"
+	"github.com/idmint/idmint/internal/period"
+)
+
+const (
+	// minHidden is the smallest domain that NIST SP 800-38G allows FF1.
+	minHidden = 1_000_000
+	// endNotice is how long before a sequence's end its description warns of it.
+	endNotice = 365 * 24 * time.Hour
+)
+
+// Description is the part of idmint.Status that needs no store.
+type Description struct {
+	Example, Offset string
+	Capacity        int64
+	Ends            time.Time
+	Warnings        []string
+}
+
+// Describe says what a shape's IDs are like at the time now.
+func (sh *Shape) Describe(scope string, node, now int64) Description {
+	d := Description{Capacity: sh.Limit, Example: sh.example(cmp.Or(scope, "SCOPE"), node, min(max(now, sh.From), sh.Until-1))}
+	switch sh.Spec.Kind {
+	case Snowflake:
+		d.Capacity = sh.Layout.PerTick()
+	case Stamp:
+		d.Offset = UTC(now).In(sh.Zone).Format("-07:00")
+	}
+	if UTC(sh.Until).Year() < 9999 && sh.Until < 1<<50 {
+		d.Ends = UTC(sh.Until)
+		if date := d.Ends.Format(time.DateOnly); now >= sh.Until {
+			d.Warnings = append(d.Warnings, "The time in these IDs ran out on "+date+".")
+		} else if sh.Until-now < endNotice.Milliseconds() {
+			d.Warnings = append(d.Warnings, "The time in these IDs runs out within a year, on "+date+".")
+		}
+	}
+	if sh.Spec.Hide && sh.Limit < minHidden {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("Hiding among %d values is below NIST's minimum of a million: IDs stay unique, but are easier to guess.", sh.Limit))
+	}
+	return d
+}
+
+// example returns the first ID of the current period. A hidden one uses a key of
+// its own, so that it gives nothing away.
+func (sh *Shape) example(scope string, node, now int64) string {
+	if sh.Spec.Kind == Snowflake {
+		return strconv.FormatInt(sh.Layout.Example(now), 10)
+	}
+	if !sh.Counted() {
+		text, _ := Generate(sh.Spec.Kind) // the kind was checked
+		return text
+	}
+	p := &Printer{shape: sh, scope: scope, node: node}
+	if sh.Spec.Hide {
+		cipher, _ := ff1.New(chance.Bytes(32), sh.Limit) // the key and the size are valid
+		p.hidden = cipher.Tweak(nil)
+	}
+	if sh.Template == nil {
+		return strconv.FormatInt(p.Number(1, now), 10)
+	}
+	return p.Text(1, now+sh.Period(now).Offset)
+}
+
+// SpellPeriod turns a period's key into ISO 8601: 2026, 2026-12-25, 2026-12-25T17:08.
+func SpellPeriod(key string) string {
+	return strings.Replace(strings.Replace(key, ":", "-", 2), ":", "T", 1)
+}
+
+// Period returns the period of the counters at a time in Unix milliseconds.
+func (sh *Shape) Period(now int64) period.Span { return period.At(sh.Unit, sh.Zone, now) }
+
+// Day returns the day of the statistics at a time in Unix milliseconds.
+func (sh *Shape) Day(now int64) period.Span { return period.At(period.Day, sh.Zone, now) }

@@ -1,0 +1,27 @@
+package kind
+
+import (
+	"sync"
+
+	"github.com/idmint/idmint/internal/clock"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/random"
+)
+
+// unnamed holds the process's generators for [Generate].
+var unnamed = sync.OnceValue(func() map[Kind]*random.Generator {
+	generators, clk := map[Kind]*random.Generator{}, clock.New(nil, nil)
+	for _, kind := range []Kind{UUID1, UUID4, UUID7, ULID} {
+		generators[kind], _ = random.New(string(kind), clk) // fails only for other kinds
+	}
+	return generators
+})
+
+// Generate returns a UUID or a ULID that belongs to no sequence.
+func Generate(kind Kind) (string, error) {
+	generator, ok := unnamed()[kind]
+	if !ok {
+		return "", fault.Invalid.In("kind", "the kind %.40q needs a name and a store: define a sequence, or use uuid1, uuid4, uuid7 or ulid", kind)
+	}
+	return generator.Next()
+}

@@ -1,0 +1,84 @@
+package kind
+
+import (
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/ff1"
+	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/template"
+)
+
+// Printer turns the ordinals of one counter into IDs. It is safe for concurrent use.
+type Printer struct {
+	shape  *Shape
+	scope  string
+	node   int64
+	hidden *ff1.Permutation
+	frame  atomic.Pointer[frame]
+}
+
+// frame is a serial's text for one second of wall time.
+type frame struct {
+	from int64
+	*template.Frame
+}
+
+// Printer returns the printer of a sequence's counter in one period and scope. node is
+// what {node} prints.
+func (sh *Shape) Printer(name, periodKey, scope string, node int64) *Printer {
+	return &Printer{shape: sh, scope: scope, node: node, hidden: sh.permutation(name, periodKey, scope)}
+}
+
+// permutation returns how a counter is hidden, or nil. Each counter has its own.
+func (sh *Shape) permutation(name, periodKey, scope string) *ff1.Permutation {
+	if sh.cipher == nil {
+		return nil
+	}
+	return sh.cipher.Tweak([]byte(keys.Counter(name, periodKey, scope)))
+}
+
+// NodeNumber returns what {node} prints on a node: the number that it was given, if
+// any, and otherwise the last digits of its host's number.
+func (sh *Shape) NodeNumber(given *int64, host int64) (int64, error) {
+	if sh.Template == nil || sh.Template.NodeWidth() == 0 {
+		return 0, nil
+	}
+	width := sh.Template.NodeWidth()
+	if given == nil {
+		return host % pow10(width), nil
+	}
+	if *given >= pow10(width) {
+		return 0, fault.Invalid.In("node", "the node's number %d does not fit {node:%d}: use one below %d", *given, width, pow10(width))
+	}
+	return *given, nil
+}
+
+// shown returns the counter's value in an ID.
+func (p *Printer) shown(ordinal int64) int64 {
+	if p.hidden != nil {
+		ordinal = p.hidden.Hide(ordinal-1) + 1
+	}
+	return p.shape.Value(ordinal)
+}
+
+// Number returns the ID of a stamp or a counter, at a time in Unix milliseconds.
+func (p *Printer) Number(ordinal, now int64) int64 {
+	id := p.shown(ordinal)
+	if sh := p.shape; sh.Spec.Bits > 0 {
+		id |= (now - sh.epoch) / 1000 << sh.Spec.Bits
+	}
+	return id
+}
+
+// Text returns the ID of a serial, at a wall time in milliseconds.
+func (p *Printer) Text(ordinal, wall int64) string {
+	f := p.frame.Load()
+	if f == nil || wall < f.from || wall-f.from >= 1000 {
+		from := UTC(wall).Unix() * 1000
+		f = &frame{from, p.shape.Template.Frame(from, p.scope, p.node)}
+		p.frame.Store(f)
+	}
+	var buf [64]byte
+	return string(f.Append(buf[:0], p.shown(ordinal), int(wall-f.from)))
+}

@@ -1,0 +1,65 @@
+package stripe
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/idmint/idmint/store"
+)
+
+// CountStores leaves out the stores that were found not to be members.
+func (g *group) CountStores() []store.Store {
+	up, down := g.byHealth()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var stores []store.Store
+	for _, m := range slices.Concat(up, down) {
+		if !m.refused && !g.roster.seat(m.id).Dropped {
+			stores = append(stores, countStore{m.store, m})
+		}
+	}
+	return stores
+}
+
+// countStore is a member's store that is checked before its records are used, so
+// that no count is written to a stranger or counted twice.
+type countStore struct {
+	store.Store
+	member *member
+}
+
+func (l countStore) Get(ctx context.Context, key string) ([]byte, error) {
+	if err := l.check(ctx); err != nil {
+		return nil, err
+	}
+	return l.Store.Get(ctx, key)
+}
+
+func (l countStore) Swap(ctx context.Context, key string, old, value []byte) error {
+	if err := l.check(ctx); err != nil {
+		return err
+	}
+	return l.Store.Swap(ctx, key, old, value)
+}
+
+func (l countStore) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		if err := l.check(ctx); err != nil {
+			yield(store.Record{}, err)
+			return
+		}
+		l.Store.Records(ctx, prefix, after)(yield)
+	}
+}
+
+func (l countStore) check(ctx context.Context) error {
+	_, err := l.member.identify(ctx)
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		l.member.report(err)
+	}
+	return err
+}
+
+func (countStore) Close() error { return nil }
