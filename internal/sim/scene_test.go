@@ -63,7 +63,9 @@ func changing(change func(incident, *process, *sequence)) func(*stage, *process)
 
 // A scene may be added by any file.
 var scenes = map[string]scene{
-	"dropped-period": {setups: []setup{single, fenced, striped}, models: []string{"serial-daily", "stamp"}, before: formIfStriped, during: dropToday, shows: countersSwept},
+	"dropped-period": {setups: []setup{single, fenced}, models: []string{"serial-daily", "stamp"}, during: dropPeriod, shows: countersSwept},
+	// This one has a keep already, so it is dropped before a group's time limits run out.
+	"dropped-minute": {setups: []setup{striped}, models: []string{"stamp-minute"}, before: formIfStriped, during: dropPeriod, shows: countersSwept},
 	"move":           {setups: []setup{single, fenced}, models: []string{"counter", "serial-daily", "hidden"}, during: running(move), shows: string(move)},
 	"move-snowflake": {setups: []setup{single, fenced}, models: []string{"two-workers", "four-workers"}, during: running(move), shows: string(move)},
 	"move-records":   {setups: []setup{single}, models: []string{"counter"}, work: writingRecords, during: running(move), shows: string(move)},
@@ -229,10 +231,10 @@ func running(c command) func(*stage) {
 	}
 }
 
-// dropToday gives the sequence a keep, and has a node on a later date drop the day that
-// the paused node is in. Another node's first reservation of that day then arrives. It
+// dropPeriod gives the sequence a keep, and has a node on a later date drop the period that
+// the paused node is in. Another node's first reservation of that period then arrives. It
 // makes the counter anew, and moves it past all that the paused node has seen.
-func dropToday(s *stage) {
+func dropPeriod(s *stage) {
 	w, slowNode, aheadNode := s.w, s.w.machines[2], s.w.machines[3]
 	slow := s.start(2)
 	await := w.pauseAt(slowNode, 0, func(p point) bool { return p.op == "reserve" })
