@@ -1,7 +1,6 @@
 package faulttest
 
 import (
-	"os"
 	"testing"
 	"time"
 
@@ -9,9 +8,7 @@ import (
 )
 
 func TestLeaderFails(t *testing.T) {
-	if os.Getenv("IDMINT_LONG") == "" {
-		t.Skip("it takes over 15 s: set IDMINT_LONG")
-	}
+	long(t)
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) *testserver.Ensemble{
 		"etcd": testserver.EtcdEnsemble,

@@ -18,6 +18,7 @@ type Proxy struct {
 	// Address is the host and port in URL.
 	Address string
 
+	target atomic.Pointer[string]
 	marker atomic.Pointer[[]byte]
 	cuts   atomic.Int64
 	held   sync.RWMutex
@@ -31,9 +32,10 @@ func NewProxy(tb testing.TB, serverURL string) *Proxy {
 	address, _ := Address(tb)
 	listener, err := net.Listen("tcp", address)
 	must(tb, err)
-	target := u.Host
+	p := &Proxy{Address: address}
+	p.Redirect(u.Host)
 	u.Host = address
-	p := &Proxy{URL: u.String(), Address: address}
+	p.URL = u.String()
 
 	life, end := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -43,7 +45,7 @@ func NewProxy(tb testing.TB, serverURL string) *Proxy {
 			if err != nil {
 				return
 			}
-			running.Go(func() { p.relay(life, client, target) })
+			running.Go(func() { p.relay(life, client, *p.target.Load()) })
 		}
 	})
 	tb.Cleanup(func() {
@@ -53,6 +55,9 @@ func NewProxy(tb testing.TB, serverURL string) *Proxy {
 	})
 	return p
 }
+
+// Redirect sends new connections to another HOST:PORT, as when a name or an address moves.
+func (p *Proxy) Redirect(host string) { p.target.Store(&host) }
 
 // Cut passes on the next request that holds marker, and closes its connection
 // when the server answers, so that the client never learns the outcome.
