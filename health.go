@@ -3,6 +3,7 @@ package idmint
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/idmint/idmint/store"
 )
@@ -14,13 +15,31 @@ type Health struct {
 	Stores []StoreHealth `json:"stores"`
 	// Warnings name the settings that can lose acknowledged writes.
 	Warnings []string `json:"warnings,omitempty"`
+	// Protected says that a witness keeps IDs unique now, even if the store loses data.
+	Protected bool `json:"protected"`
+	// Unprotected says why not. It is empty on a node that has no witness.
+	Unprotected string `json:"unprotected,omitempty"`
+	// Losses are as from [Mint.Losses].
+	Losses []Loss `json:"losses,omitempty"`
+}
+
+// Loss counts a node's alarms that the store or its witness had lost data of a sequence.
+// Further signs within a minute count as the same alarm.
+type Loss struct {
+	// Side is "store" or "witness".
+	Side string `json:"side"`
+	// Sequence is empty if what was lost belongs to none, as the pairing of the two does.
+	Sequence string `json:"sequence,omitempty"`
+	Count    int64  `json:"count"`
+	// At is when the last alarm was raised.
+	At time.Time `json:"at"`
 }
 
 // StoreHealth is the state of one store.
 type StoreHealth struct {
 	// Name is the store's address, without credentials.
 	Name string `json:"name"`
-	// Role is "store", "fence", or in a group "founder" or "member".
+	// Role is "store", "witness", "fence", or in a group "founder" or "member".
 	Role string `json:"role"`
 	// ID, Step and Offset identify a member of a group and its stripe.
 	ID     string `json:"id,omitempty"`
@@ -39,6 +58,9 @@ func (m *Mint) Health(ctx context.Context) Health {
 		if p.Err != nil {
 			s.Error = p.Err.Error()
 		}
+		if p.Role == "witness" {
+			h.Protected, h.Unprotected, h.Losses = p.Unprotected == "", p.Unprotected, m.Losses()
+		}
 		h.Stores, h.Ready, unsafe = append(h.Stores, s), h.Ready || p.Serves, unsafe || errors.Is(p.Err, ErrUnsafeStore)
 	}
 	if h.Ready {
@@ -46,6 +68,17 @@ func (m *Mint) Health(ctx context.Context) Health {
 	}
 	h.Ready = !m.closed.Load() && (h.Ready || !unsafe && m.node.InHand())
 	return h
+}
+
+// Losses returns the alarms that the node has raised since its witness was opened,
+// without using the store. No ID repeated through any of those losses.
+func (m *Mint) Losses() (losses []Loss) {
+	if w := m.backend.Witnessed; w != nil {
+		for _, loss := range w.Losses() {
+			losses = append(losses, Loss(loss))
+		}
+	}
+	return losses
 }
 
 func (m *Mint) warnings(ctx context.Context) []string {

@@ -24,6 +24,8 @@ type Backend struct {
 	draw.Source
 	// Striped says that the store is a group, or a member of one.
 	Striped bool
+	// Witnessed is nil if the store has no witness.
+	Witnessed draw.Witnessed
 
 	made       store.Store // by Open, which must close it
 	identities identity.Reader
@@ -35,7 +37,8 @@ type Backend struct {
 func Open(ctx context.Context, st store.Store, asGroup func(context.Context, ...store.Store) (store.Store, error)) (*Backend, error) {
 	asking, traits := draw.Ask(ctx)
 	id, err := identity.Load(asking, st)
-	b := &Backend{Store: st, Source: single{st}, Striped: id.Stripe != nil}
+	b := &Backend{Store: st, Striped: id.Stripe != nil, Witnessed: traits().Witnessed}
+	b.Source = single{st, b.Witnessed}
 	if err = cmp.Or(err, id.Usable(st)); err != nil {
 		return nil, b.Blame(err)
 	}
@@ -93,7 +96,10 @@ func (b *Backend) ListsPositions() bool {
 }
 
 // single is the source of one plain store.
-type single struct{ store.Store }
+type single struct {
+	store.Store
+	witnessed draw.Witnessed
+}
 
 func (s single) Draw(ctx context.Context, r draw.Request) (draw.Range, error) {
 	return draw.Single(ctx, s.Store, r)
@@ -104,6 +110,9 @@ func (s single) Position(ctx context.Context, r draw.Request) (int64, error) {
 }
 
 func (s single) Parts(ctx context.Context) []draw.Part {
+	if s.witnessed != nil {
+		return s.witnessed.Parts(ctx)
+	}
 	err := identity.Probe(ctx, s.Store, false)
 	return []draw.Part{{Name: s.String(), Role: "store", Err: err, Serves: err == nil}}
 }

@@ -165,6 +165,7 @@ func (c *Catalog) edit(ctx context.Context, name string, edit func(*Definition) 
 			return err
 		}
 		d.Revision = max(d.Revision+1, now)
+		d.Edits++
 		return edit(d)
 	})
 }

@@ -28,6 +28,9 @@ type Definition struct {
 	// Revision rises with each change. It follows the clock where it can, so that
 	// it still rises after the store has gone back.
 	Revision int64 `json:"revision"`
+	// Edits counts the changes. Unlike Revision it tells a witness which of two
+	// definitions came from the other.
+	Edits int64 `json:"edits,omitempty"`
 	// Offset is a stamp's distance from UTC, in seconds.
 	Offset int `json:"offset,omitempty"`
 	// Key is the AES key of a hidden sequence.

@@ -82,7 +82,7 @@ type Composite interface {
 type Part struct {
 	// Name is the store's String, and ID its identity's, if known.
 	Name, ID string
-	// Role is "store", "fence", "founder" or "member".
+	// Role is "store", "witness", "fence", "founder" or "member".
 	Role string
 	// Step and Offset are a member's stripe.
 	Step, Offset int64
@@ -90,6 +90,8 @@ type Part struct {
 	Err error
 	// Serves says that the node can draw now, thanks to this store.
 	Serves bool
+	// Unprotected says why a witness does not protect IDs now, if it does not.
+	Unprotected string
 }
 
 // Single draws ordinals from a store that is not composite.
@@ -121,7 +123,7 @@ func Confirmed(ctx context.Context, st store.Store, r store.Request, definition 
 	if definition == "" {
 		reads = reads[:1]
 	}
-	g, records, err := reserveThenGet(ctx, st, r, reads...)
+	g, records, err := ReserveThenGet(ctx, st, r, reads...)
 	if records != nil {
 		after := Reading{Store: st, Grant: g, Identity: records[0]}
 		if definition != "" {
@@ -135,8 +137,8 @@ func Confirmed(ctx context.Context, st store.Store, r store.Request, definition 
 	return g, nil
 }
 
-// reserveThenGet is as in Rereader, but also gives the records with ErrNotFound.
-func reserveThenGet(ctx context.Context, st store.Store, r store.Request, keys ...string) (g store.Grant, records [][]byte, err error) {
+// ReserveThenGet is as in Rereader, but also gives the records with ErrNotFound.
+func ReserveThenGet(ctx context.Context, st store.Store, r store.Request, keys ...string) (g store.Grant, records [][]byte, err error) {
 	if fast, ok := st.(Rereader); ok {
 		g, records, err = fast.ReserveThenGet(ctx, r, keys...)
 	} else {

@@ -40,6 +40,8 @@ type Identity struct {
 	MovedTo string `json:"moved_to,omitempty"`
 	// Stripe is set on a member of a group.
 	Stripe *Stripe `json:"stripe,omitempty"`
+	// Pairing is set on a store that has or had a witness, and on that witness.
+	Pairing *Pairing `json:"pairing,omitempty"`
 }
 
 // Stripe is a member's share of its group's number line: the ordinals Offset,
@@ -169,11 +171,11 @@ var features []string
 // MayHaveOldNodes reports whether a node of a format 1 release may be using the store.
 func (id Identity) MayHaveOldNodes() bool { return id.Format == 1 || id.Upgraded }
 
-// Inheriting returns id with the format and the requirements of the store that it is
-// filled from.
+// Inheriting returns id with the format, the requirements and the pairing of the store
+// that it is filled from.
 func (id Identity) Inheriting(from Identity) Identity {
 	id.Upgraded = from.Format > 1 && id.MayHaveOldNodes()
-	id.Format, id.Requires = from.Format, from.Requires
+	id.Format, id.Requires, id.Pairing = from.Format, from.Requires, from.Pairing
 	return id
 }
 
@@ -197,6 +199,9 @@ func Probe(ctx context.Context, st store.Store, striped bool) error {
 
 // Usable refuses a store that no node may issue from.
 func (id Identity) Usable(st fmt.Stringer) error {
+	if err := id.pairingUsable(st); err != nil {
+		return err
+	}
 	switch {
 	case id.MovedTo != "":
 		return fault.Unsafe.New("%s was moved to the store with ID %s: use that store, or finish the move by running it again", st, id.MovedTo)

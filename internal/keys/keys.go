@@ -25,6 +25,12 @@ const (
 	Answers = "once/"
 	// AnswerSweep records when idempotency records were last swept.
 	AnswerSweep = "swept"
+	// Gapless starts the key of every entry and reference of a gapless sequence.
+	Gapless = "gapless/"
+	// Levelling records whether a store and its witness are level.
+	Levelling = "levelling"
+	// Witnessed starts the key of every counter and record in a witness, but its identity.
+	Witnessed = "witness/"
 )
 
 // Probe is a counter that never exists, since every real one has a slash.

@@ -26,9 +26,9 @@ import (
 // move again does nothing. progress, if not nil, hears how many entries are copied.
 func Move(ctx context.Context, from, to store.Store, progress func(copied int64)) error {
 	for _, st := range []store.Store{from, to} {
-		if _, ok := st.(draw.Composite); ok {
+		if draw.TraitsOf(ctx, st).Several() {
 			return fault.Invalid.New("%s is made of several stores, and a move is between two single ones: "+
-				"leave out the fence, or grow a group with the stripe command", st)
+				"leave out the fence and the witness, or grow a group with the stripe command", st)
 		}
 	}
 	m := move{from: from, to: to, copier: Copier{Progress: progress}}
@@ -106,6 +106,8 @@ func (m *move) step(ctx context.Context) (done bool, err error) {
 func (m *move) refusal() error {
 	const member = "%s is a member of a group, which cannot be moved to or from: grow the group with the stripe command, and drop the old member"
 	switch source, target := m.source, m.target; {
+	case source.IsWitness(), target.IsWitness():
+		return cmp.Or(source.NotWitness(m.from), target.NotWitness(m.to))
 	case source.ID != "" && source.ID == target.ID:
 		return fault.Unsafe.New("%s and %s are the same store: move to another, empty one", m.from, m.to)
 	case source.Stripe != nil:

@@ -35,7 +35,7 @@ func Upgrade(ctx context.Context, stores []store.Store) (changed bool, err error
 	}
 	for _, st := range stores {
 		if _, err := record.Change(ctx, st, keys.Identity, func(id *identity.Identity, found bool) error {
-			if err := id.Usable(st); err != nil || !found || id.Format == identity.Format {
+			if err := id.Unrequired().Usable(st); err != nil || !found || id.Format == identity.Format {
 				return cmp.Or(err, record.Keep)
 			}
 			id.Format, id.Upgraded, changed = identity.Format, true, true
@@ -57,7 +57,7 @@ func checkUpgrade(ctx context.Context, stores []store.Store) error {
 			return fault.Invalid.In("store", "%s is made of several stores: give the durable store without its fence, or every member of the group", st)
 		}
 		id, err := identity.Peek(ctx, st)
-		if err = cmp.Or(err, id.Usable(st)); err != nil {
+		if err = cmp.Or(err, id.Unrequired().Usable(st)); err != nil {
 			return err
 		}
 		if ids[i] = id; id.ID == "" {

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -29,6 +30,9 @@ const maxKeys = 4096
 // Fence is a durable store with windows in Redis.
 type Fence struct {
 	store.Store
+	// Witnessed is set, before any use, if the durable store has a witness.
+	Witnessed draw.Witnessed
+
 	id      string
 	redis   Redis
 	breaker *breaker
@@ -53,7 +57,7 @@ func New(durable store.Store, id string, redis Redis, away error) *Fence {
 
 // Get is the durable store's, and makes the fence known through any wrapper.
 func (f *Fence) Get(ctx context.Context, key string) ([]byte, error) {
-	draw.Answer(ctx, draw.Traits{Composite: f})
+	draw.Answer(ctx, draw.Traits{Composite: f, Witnessed: f.Witnessed})
 	return f.Store.Get(ctx, key)
 }
 
@@ -94,14 +98,20 @@ func (f *Fence) Parts(ctx context.Context) []draw.Part {
 			redisErr = Probe(ctx, f.redis)
 		}
 	})
-	durableErr := identity.Probe(ctx, f.Store, false)
+	parts := f.durableParts(ctx)
 	wg.Wait()
 	// Without the durable store, Redis serves until its windows end.
-	inWindow := redisErr == nil && !f.failing.Load() && !errors.Is(durableErr, fault.Unsafe)
-	return []draw.Part{
-		{Name: f.Store.String(), ID: f.id, Role: "store", Err: durableErr, Serves: durableErr == nil},
-		{Name: f.redis.String(), Role: "fence", Err: redisErr, Serves: inWindow},
+	inWindow := redisErr == nil && !f.failing.Load() && !slices.ContainsFunc(parts, func(p draw.Part) bool { return errors.Is(p.Err, fault.Unsafe) })
+	parts[0].ID = f.id
+	return append(parts, draw.Part{Name: f.redis.String(), Role: "fence", Err: redisErr, Serves: inWindow})
+}
+
+func (f *Fence) durableParts(ctx context.Context) []draw.Part {
+	if f.Witnessed != nil {
+		return f.Witnessed.Parts(ctx)
 	}
+	err := identity.Probe(ctx, f.Store, false)
+	return []draw.Part{{Name: f.Store.String(), Role: "store", Err: err, Serves: err == nil}}
 }
 
 // CountStores implements draw.Composite.

@@ -24,7 +24,8 @@ import (
 )
 
 // Open fences durable with the Redis at redisURL, which has one of the forms
-// that package redisstore takes. Closing the result leaves durable open.
+// that package redisstore takes. durable may come from witness.Open, and the same
+// Redis may be its witness. Closing the result leaves durable open.
 //
 // A Redis that cannot be reached is no error: Warnings reports it, and it is
 // used once it answers. Its leaving and returning are logged to [log/slog.Default].
@@ -47,11 +48,13 @@ func Open(ctx context.Context, durable store.Store, redisURL string) (store.Stor
 	fenced, err := start(ctx, durable, conn)
 	if err != nil {
 		conn.Close()
+		return nil, err
 	}
-	return fenced, err
+	fenced.Witnessed = traits().Witnessed
+	return fenced, nil
 }
 
-func start(ctx context.Context, durable store.Store, conn *redisconn.Conn) (store.Store, error) {
+func start(ctx context.Context, durable store.Store, conn *redisconn.Conn) (*window.Fence, error) {
 	id, err := identity.Load(ctx, durable)
 	if err != nil {
 		return nil, err

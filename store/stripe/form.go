@@ -109,8 +109,11 @@ func (l lineup) step(ctx context.Context, copier *transfer.Copier) (done bool, e
 		if twin, ok := l[:i].byID(s.ID); ok && s.ID != "" {
 			return false, givenTwice(twin.store, s.store)
 		}
-		if s.MovedTo != "" {
+		if s.MovedTo != "" || s.IsWitness() {
 			return false, s.Usable(s.store)
+		}
+		if s.HasWitness() {
+			return false, fault.Unsafe.New("%s has a witness, and a group takes no witness: give it up with idmint witness --drop", s.store)
 		}
 	}
 	if _, ok := l.find(func(s given) bool { return s.Stripe != nil }); ok {

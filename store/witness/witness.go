@@ -1,0 +1,66 @@
+// Package witness keeps IDs unique when their store loses writes: when it fails over to
+// a replica that lags, is restored from a backup, or has two primaries.
+//
+// A witness is a second, independent store of any kind. A number is issued only if the
+// store and the witness both granted it to the same caller, so no ID repeats unless
+// both have forgotten it. A side that has lost data is repaired from the other, with
+// no operator. Definitions and their hiding keys are kept on both sides; statistics
+// and idempotency keys only in the store.
+//
+// While the witness is away, new reservations fail, and blocks in hand go on.
+package witness
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/pair"
+	"github.com/idmint/idmint/store"
+)
+
+// Option is a setting of [Open].
+type Option func(*options)
+
+type options struct{ pair.Options }
+
+// WithGrace lets the node go on without its witness once that has been away for d. IDs
+// can then repeat if the store loses data, and a shared outage is just when it is likely
+// to. By default, or with 0, the node never does.
+func WithGrace(d time.Duration) Option { return func(o *options) { o.Grace = d } }
+
+// WithLogger sets where losses are reported. The default is [slog.Default].
+func WithLogger(log *slog.Logger) Option { return func(o *options) { o.Log = log } }
+
+// Open returns st witnessed by w, for idmint.Open or fence.Open. The first node to do so
+// pairs the two, for which w must be empty, and brings them level in the background.
+// Closing the result leaves both open.
+func Open(ctx context.Context, st, w store.Store, opts ...Option) (store.Store, error) {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if o.Grace < 0 {
+		return nil, fault.Invalid.In("witness-grace", "the witness's grace is %s: give a time above 0, or none", o.Grace)
+	}
+	if err := checkSingle(ctx, st, w); err != nil {
+		return nil, err
+	}
+	p, err := pair.Open(ctx, st, w, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func checkSingle(ctx context.Context, stores ...store.Store) error {
+	for _, st := range stores {
+		if st != nil && draw.TraitsOf(ctx, st).Several() {
+			return fault.Invalid.In("witness", "%s is made of several stores, and a store and its witness are single ones: "+
+				"a fence goes round the two, and a group takes no witness", st)
+		}
+	}
+	return nil
+}
