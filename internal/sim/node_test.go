@@ -35,6 +35,7 @@ type process struct {
 	*host
 	mint    *idmint.Mint
 	made    io.Closer // the fence or group, if there is one
+	under   io.Closer // the store and its witness, behind a fence
 	born    time.Duration
 	stores  []*server
 	stop    context.CancelFunc
@@ -66,11 +67,11 @@ func (w *world) open(n *node, on ...*server) (*process, error) {
 			return time.Now().Add(w.unfelt + n.offset + time.Duration(n.drift*float64(w.now())))
 		}))
 	}
+	p.made = st
 	if p.mint, err = idmint.Open(ctx, st, opts...); err != nil {
-		st.Close()
+		p.disconnect()
 		return nil, err
 	}
-	p.made = st
 	return p, nil
 }
 
@@ -79,6 +80,12 @@ func (p *process) connect(ctx context.Context, stores []store.Store) (store.Stor
 		return connect(ctx, p, stores)
 	}
 	return stores[0], nil
+}
+
+func (p *process) disconnect() {
+	if p.made.Close(); p.under != nil {
+		p.under.Close()
+	}
 }
 
 // storesOf returns the stores that a node would start on now.
@@ -93,7 +100,7 @@ func (w *world) storesOf(n *node) []*server {
 
 func (p *process) close() {
 	err := p.mint.Close()
-	p.made.Close()
+	p.disconnect()
 	w := p.w
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -65,7 +65,7 @@ func (o operation) switchStores(run func()) {
 	w.locked(func() {
 		w.switchedAt, w.countsLost = never, true // counts still go to the old store
 		w.tally[string(o.name)+" under running nodes"]++
-		if w.setup == fenced {
+		if w.setup == fenced || w.fenceToo {
 			w.disagree() // the old store's windows are still in use
 		}
 	})

@@ -42,6 +42,9 @@ type plan struct {
 	// takeTurns lets one caller at a time into each sequence on a node. Callers who share
 	// a reservation wake at one instant, and only Go decides which gets what.
 	takeTurns bool
+	// fenceToo puts a fence before a store and its witness, and witnessFirst makes the
+	// witness the first of the two to lose data.
+	fenceToo, witnessFirst bool
 	// scene, if set, is played in place of the callers and commands. Its node is paused
 	// after pauseAfter points.
 	scene      *scene
@@ -54,9 +57,10 @@ var starts = []time.Time{
 	time.Date(2026, 10, 25, 0, 59, 20, 0, time.UTC),
 }
 
-func newPlan(seed uint64) plan {
+func newPlan(seed uint64) plan { return planFor(seed, pickSetup(newDice(seed, "setup"))) }
+
+func planFor(seed uint64, s setup) plan {
 	d := newDice(seed, "plan")
-	s := pickSetup(newDice(seed, "setup"))
 	p := plan{
 		seed: seed, setup: s, start: pick(d, starts...), length: 90 * time.Second,
 		nodes: 2 + d.IntN(3), callers: 2 + d.IntN(3), keyed: d.IntN(3), used: true, rough: d.chance(0.8),
@@ -113,6 +117,9 @@ func (p *plan) String() string {
 	text := fmt.Sprintf("%s, %d nodes of %d callers (taking turns: %t), sequences %v, troubles %q, commands %q (under running nodes: %t), "+
 		"faults in %g of requests and %g of those to Redis, %g of stores reread, a limit of %d counters, workers pinned: %t",
 		p.setup, p.nodes, p.callers, p.takeTurns, names, p.troubles, p.commands, p.underNodes, p.loss, p.redisLoss, p.rereaders, p.counters, p.pinned)
+	if p.setup == witnessed {
+		text += fmt.Sprintf(", behind a fence: %t, the witness loses first: %t", p.fenceToo, p.witnessFirst)
+	}
 	if p.scene != nil {
 		text += fmt.Sprintf(", paused after %d points", p.pauseAfter)
 	}

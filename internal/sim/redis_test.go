@@ -45,13 +45,19 @@ func (w *world) newPrimary() *primary {
 func (w *world) copyOf(p *primary) *primary {
 	c := w.newPrimary()
 	maps.Copy(c.slots, p.slots)
-	for counter := range p.data.Counters(local, "", "") {
-		_, _ = c.data.Reserve(local, store.Request{Key: counter.Key, Floor: counter.Value, Create: true})
-	}
-	for r := range p.data.Records(local, "", "") {
-		_ = c.data.Swap(local, r.Key, nil, r.Value)
-	}
+	c.data = backupOf(p.data)
 	return c
+}
+
+func backupOf(data store.Store) store.Store {
+	backup := memstore.New()
+	for counter := range data.Counters(local, "", "") {
+		_, _ = backup.Reserve(local, store.Request{Key: counter.Key, Floor: counter.Value, Create: true})
+	}
+	for r := range data.Records(local, "", "") {
+		_ = backup.Swap(local, r.Key, nil, r.Value)
+	}
+	return backup
 }
 
 // primary returns the one that the host takes to be in charge.

@@ -28,6 +28,8 @@ type server struct {
 	loss      float64
 	downUntil time.Duration
 	data      store.Store // nil for Redis, whose primaries hold its data
+	deposed   store.Store // what an old primary holds, while some nodes still use it
+	backups   []store.Store
 }
 
 func (w *world) newServer() *server {
@@ -58,6 +60,9 @@ func (h *host) links(to ...*server) (stores []store.Store) {
 func (l link) data() store.Store {
 	if l.to.data == nil {
 		return l.host.primary().data
+	}
+	if n := l.host.node; l.to.deposed != nil && n != nil && n.index%2 == 0 {
+		return l.to.deposed
 	}
 	return l.to.data
 }

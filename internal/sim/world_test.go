@@ -21,17 +21,19 @@ type world struct {
 	sequences []*sequence
 	machines  []*node
 	redis     *server
+	witness   *server
 	stopNodes func()
 
 	mu               sync.Mutex
 	stores           []*server // those that a node is given
 	servers, serial  int
 	primary, deposed *primary
-	rush             bool // callers hurry, to meet a command that is under way
-	healed           bool // no request meets a fault any more
-	steadyHand       bool // nor does any request of a command
-	crashed          bool // the crash of the plan's crashAfter has happened
-	pausedInScene    bool // so has the pause of its pauseAfter
+	losing           *server // of a store and its witness, the one that may lose data now
+	rush             bool    // callers hurry, to meet a command that is under way
+	healed           bool    // no request meets a fault any more
+	steadyHand       bool    // nor does any request of a command
+	crashed          bool    // the crash of the plan's crashAfter has happened
+	pausedInScene    bool    // so has the pause of its pauseAfter
 	seats            []stripe.Member
 	idleUntil        time.Duration
 	unfelt           time.Duration // has passed on the wall clocks alone
