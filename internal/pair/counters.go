@@ -214,7 +214,9 @@ func (p *Pair) overtaken(key string, times int) error {
 
 func (p *Pair) reserveAlone(ctx context.Context, r store.Request, reads []string) (store.Grant, [][]byte, error) {
 	g, records, err := draw.ReserveThenGet(ctx, p.store, r, reads...)
-	p.wroteAlone()
+	if !errors.Is(err, store.ErrNotFound) {
+		p.wroteAlone()
+	}
 	for i := 0; err == nil && i < len(reads); i++ {
 		if reads[i] == keys.Identity {
 			records[i], err = p.shownAlone(records[i])

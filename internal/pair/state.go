@@ -57,17 +57,21 @@ type Health struct {
 
 // Probe writes to both sides, changing nothing but what it repairs.
 func (p *Pair) Probe(ctx context.Context) Health {
-	var h Health
+	h := Health{Alone: p.alone()}
 	var wg sync.WaitGroup
 	wg.Go(func() { h.WitnessErr = probe(ctx, p.witness) })
-	h.StoreErr = transfer.Blame(p.store, probe(ctx, p.store))
+	if h.Alone {
+		h.StoreErr = identity.Probe(ctx, p, false) // another witness may be required by now
+	} else {
+		h.StoreErr = transfer.Blame(p.store, probe(ctx, p.store))
+	}
 	wg.Wait()
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 
 	var r progress
 	err := cmp.Or(h.StoreErr, h.WitnessErr)
-	if err == nil {
+	if err == nil && !h.Alone {
 		r, err = p.currentProgress(ctx)
 		if fault.FieldOf(err) == "witness" {
 			h.WitnessErr = err
@@ -76,9 +80,6 @@ func (p *Pair) Probe(ctx context.Context) Health {
 		}
 	}
 	a := p.agreed.Load()
-	if h.Alone = p.alone(); h.Alone && h.StoreErr == nil {
-		h.StoreErr = identity.Probe(ctx, p, false) // another witness may be required by now
-	}
 	if a.pairing != nil {
 		h.State = stateOf(a.pairing, r)
 	}

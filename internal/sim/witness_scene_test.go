@@ -15,7 +15,7 @@ func init() {
 	add("lost-retirement", takingIDs[:1], losing(retiring), "counter")
 	add("lost-drop", takingIDs[:2], losing(func(s *stage, p *process) {
 		s.take(p, 50)
-		dropToday(s)
+		dropPeriod(s)
 	}), "serial-daily")
 	add("skip-after-loss", takingIDs[:1], skipAfterLoss, "counter")
 	add("replaced", takingIDs[:2], replaceWitness, "counter")
