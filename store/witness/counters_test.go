@@ -51,7 +51,11 @@ func TestAPairIsAStore(t *testing.T) {
 	storetest.Run(t, func(*testing.T) func() store.Store {
 		s, w, turn := memstore.New(), memstore.New(), make(chan struct{}, 1)
 		must(witness.Level(ctx, s, w))
-		return func() store.Store { return inTurn{asEmpty{must(witness.Open(ctx, s, w)).(*pair.Pair)}, turn} }
+		return func() store.Store {
+			st := must(witness.Open(ctx, s, w))
+			st.Close() // which ends only the background work, whose levelling can overtake a call too
+			return inTurn{asEmpty{st.(*pair.Pair)}, turn}
+		}
 	})
 }
 
