@@ -1,12 +1,13 @@
 package client
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/ahead"
+	"github.com/idmint/idmint/internal/base/single"
 )
 
 const (
@@ -17,8 +18,6 @@ const (
 	// capacityShare is the part of a counter that one block may take, so that a few
 	// unused ones cannot spend it.
 	capacityShare = 64
-	// sealed is a cursor beyond the end of any block, with room for late additions.
-	sealed = math.MaxInt64 / 2
 )
 
 // block is the IDs of one fetch: ids for the numeric kinds, and otherwise texts.
@@ -29,7 +28,7 @@ type block struct {
 	half   int64 // the index whose taker starts the next fetch
 	expiry *time.Timer
 	_      [64]byte // keeps the fields above off the cache line that callers fight for
-	cursor atomic.Int64
+	cursor ahead.Cursor
 	_      [56]byte
 }
 
@@ -42,25 +41,25 @@ func (b *block) text(i int64) string {
 
 // buffer holds the IDs of one sequence and scope. Callers take from the front
 // block with one atomic add, while the spare one is fetched.
+//
+// A block's IDs are written before it is stored in front, and never again, so callers
+// read them without the lock. [ahead.Cursor] gives each index to one caller. A block that
+// expires or is dropped is sealed, so a caller who loaded it earlier gets nothing from it.
+// Only the lock's holder replaces front, and refill does so only if it is still the block
+// that the caller found spent, so callers who run out together discard no fresh one.
 type buffer struct {
 	front  atomic.Pointer[block]
 	source *Sequence
 
-	mu     sync.Mutex
-	spare  *block
-	flight *flight
-	closed bool
+	mu       sync.Mutex
+	spare    *block
+	fetching single.Task[*block]
+	closed   bool
 
 	size    int64     // of the last fetch
 	asked   time.Time // when that began
 	taken   int64     // from the blocks that are gone
 	counted int64     // how many had been taken when it began
-}
-
-// flight is a fetch under way.
-type flight struct {
-	done chan struct{}
-	err  error
 }
 
 func (b *buffer) take(front *block) (i int64, ok bool) {
@@ -73,26 +72,24 @@ func (b *buffer) take(front *block) (i int64, ok bool) {
 func (b *buffer) prefetch() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.closed && b.spare == nil && b.flight == nil {
+	if !b.closed && b.spare == nil {
 		b.fetch()
 	}
 }
 
 // refill replaces a front block that is spent, or nil. It returns the fetch to wait
 // for, if there is no other block.
-func (b *buffer) refill(spent *block) (wait *flight, open bool) {
+func (b *buffer) refill(spent *block) (wait *single.Run, open bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed || b.front.Load() != spent {
 		return nil, !b.closed
 	}
-	if b.discard(spent); b.front.Load() != nil {
+	b.discard(spent)
+	if b.front.Load() != nil {
 		return nil, true
 	}
-	if b.flight == nil {
-		b.fetch()
-	}
-	return b.flight, true
+	return b.fetch(), true
 }
 
 // discard ends a block if the buffer still has it, and moves the spare one up.
@@ -108,7 +105,7 @@ func (b *buffer) discard(old *block) {
 	}
 	b.spare = nil
 	old.expiry.Stop()
-	b.taken += min(old.cursor.Swap(sealed), old.count)
+	b.taken += old.cursor.Seal(old.count)
 }
 
 // resize chooses the size of the next block: what callers would use in half its
@@ -121,8 +118,7 @@ func (b *buffer) resize() int64 {
 	}
 	size := int64(b.source.bufferLimit())
 	if b.size > 0 {
-		demand := float64(taken-b.counted) * float64(maxAge/2) / float64(max(now.Sub(b.asked), 1))
-		size = min(size, int64(min(demand, float64(growth*b.size))))
+		size = ahead.Size(taken-b.counted, now.Sub(b.asked), maxAge/2, min(size, growth*b.size))
 	} else if b.source.scope != "" {
 		size = 1
 	}
@@ -130,29 +126,29 @@ func (b *buffer) resize() int64 {
 	return b.size
 }
 
-func (b *buffer) fetch() {
-	f, fresh := &flight{done: make(chan struct{})}, &block{count: b.resize(), half: -1}
-	if b.flight = f; fresh.count > 1 {
+// fetch returns the fetch under way, and starts one if there is none.
+func (b *buffer) fetch() *single.Run {
+	if run := b.fetching.Running; run != nil {
+		return run
+	}
+	s, fresh := b.source, &block{count: b.resize(), half: -1}
+	if fresh.count > 1 {
 		fresh.half = fresh.count / 2
 	}
-	go func() {
-		defer close(f.done)
-		if s := b.source; s.kind.Numeric() {
+	return b.fetching.Start(&b.mu, func() (*block, error) {
+		if s.kind.Numeric() {
 			fresh.ids = make([]idmint.ID, fresh.count)
-			f.err = fetch(s.client.life, s, fresh.ids, parseID)
-		} else {
-			fresh.texts = make([]string, fresh.count)
-			f.err = fetch(s.client.life, s, fresh.texts, parseText)
+			return fresh, fetch(s.client.life, s, fresh.ids, parseID)
 		}
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if b.flight = nil; f.err == nil && !b.closed {
-			b.add(fresh)
-		}
-	}()
+		fresh.texts = make([]string, fresh.count)
+		return fresh, fetch(s.client.life, s, fresh.texts, parseText)
+	}, b.add)
 }
 
-func (b *buffer) add(fresh *block) {
+func (b *buffer) add(fresh *block, err error) error {
+	if err != nil || b.closed {
+		return err
+	}
 	fresh.expiry = time.AfterFunc(maxAge, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -161,6 +157,7 @@ func (b *buffer) add(fresh *block) {
 	if !b.front.CompareAndSwap(nil, fresh) {
 		b.spare = fresh
 	}
+	return nil
 }
 
 func (b *buffer) close() {

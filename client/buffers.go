@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -35,21 +36,15 @@ func (s *Sequence) buffered(ctx context.Context) (from *block, i int64, err erro
 				return from, i, nil
 			}
 		}
-		if wait, open := b.refill(from); !open && waited {
+		wait, open := b.refill(from)
+		if !open && waited {
 			return nil, 0, errDisplaced
 		} else if !open {
 			b = nil
-		} else if wait != nil {
-			waited = true
-			select {
-			case <-wait.done:
-				err = wait.err
-			case <-ctx.Done():
-				err = s.client.stopped(ctx, nil)
-			}
-			if err != nil {
-				return nil, 0, err
-			}
+		}
+		waited = waited || wait != nil
+		if err := wait.Wait(ctx); err != nil {
+			return nil, 0, cmp.Or(s.client.stopped(ctx, nil), err)
 		}
 	}
 }

@@ -15,9 +15,9 @@ const (
 	callTimeout = 30 * time.Second
 	// retryFor is how long servers that fail are tried again: time for a restart.
 	retryFor = 3 * time.Second
-	// firstPatience is how long one of several servers may take at first. It grows
+	// firstTimeout is how long one of several servers may take at first. It grows
 	// with each round in which one was too slow, since that may be the store.
-	firstPatience = 2 * time.Second
+	firstTimeout = 2 * time.Second
 )
 
 // do tries the servers in turn, round after round, until one gives a final answer.
@@ -28,7 +28,7 @@ func (c *Client) do(ctx context.Context, r request) error {
 		end = began.Add(wire.SkipTimeout + callTimeout)
 	}
 	var last error
-	for round, patience := 0, firstPatience; ; round++ {
+	for round, timeout := 0, firstTimeout; ; round++ {
 		var again, wasSlow bool
 		first, n := c.current.Load(), int64(len(c.servers))
 		for i := range n {
@@ -40,7 +40,7 @@ func (c *Client) do(ctx context.Context, r request) error {
 				return last
 			}
 			if n > 1 && !r.long {
-				limit = min(limit, patience, share(ctx, n-i))
+				limit = min(limit, timeout, share(ctx, n-i))
 			}
 			at := (first + i) % n
 			v, err := c.attempt(ctx, c.servers[at], r, limit)
@@ -57,7 +57,7 @@ func (c *Client) do(ctx context.Context, r request) error {
 			again, wasSlow = again || v != elsewhere, wasSlow || v == slow
 		}
 		if wasSlow {
-			patience = min(4*patience, callTimeout)
+			timeout = min(4*timeout, callTimeout)
 		} else if !again || time.Since(began) > retryFor {
 			return cmp.Or(c.stopped(ctx, last), last)
 		}

@@ -40,10 +40,10 @@ func (c *Client) List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmin
 	}
 }
 
-// nextPageSize aims at the largest page that comes well within firstPatience. A
+// nextPageSize aims at the largest page that comes well within firstTimeout. A
 // store reads a long stretch of definitions for each page, however small, so small
 // pages are slow. But a large one from a distant store would look like a hung server.
 func nextPageSize(size int, took time.Duration) int {
-	fits := time.Duration(size) * (firstPatience / 4) / max(took, 1)
+	fits := time.Duration(size) * (firstTimeout / 4) / max(took, 1)
 	return int(min(max(fits, firstPage), wire.MaxPage))
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/clock"
 	"github.com/idmint/idmint/internal/fault"
@@ -43,6 +44,12 @@ type Config struct {
 //
 // Within a tick, an ID is a compare-and-swap on the last one. Only opening a
 // tick takes the mutex, and that is where leases are checked and IDs counted.
+//
+// The swap adds one to the sequence field and never carries out of it, so it stays in the
+// tick and on the machine that open chose under a lease. open moves the lease's start past
+// its tick, so no tick of a lease is opened twice, and no two leases share a machine's tick.
+// Hence last never holds an ID a second time, and a swap from a value that another caller,
+// open or Close has replaced must fail: each ID goes to the one caller who stored it.
 type Generator struct {
 	cfg    Config
 	pool   pool
@@ -55,12 +62,14 @@ type Generator struct {
 
 	mu      sync.Mutex // never held across I/O or a wait
 	lease   lease
-	renewal *renewal // the one under way
-	dice    *rand.PCG
+	renewal single.Task[lease] // an extension or a search
+	random  *rand.PCG
 	opened  int64 // the sequence number that the open tick began at
 	crowded bool  // a caller found the open tick full
 	// issued, plus the sequence number of last, is the count since Drain.
 	issued int64
+
+	allTaken atomic.Pointer[error] // set once the search under way has found every worker taken
 
 	// Only the renewal under way uses these.
 	span int64           // how many milliseconds ahead to reserve next
@@ -81,7 +90,7 @@ func New(cfg Config) (*Generator, error) {
 	}
 	g := &Generator{
 		cfg: cfg, pool: p, span: firstSpan, held: map[int64]int64{},
-		dice: rand.NewPCG(uint64(chance.Below[int64](1<<62)), 0),
+		random: rand.NewPCG(uint64(chance.Below[int64](1<<62)), 0),
 	}
 	g.life, g.cancel = context.WithCancel(context.Background())
 	g.last.Store(none)
@@ -125,7 +134,7 @@ func (g *Generator) follow(tick int64) (int64, bool) {
 // attempt is an ID, or what to wait for: a renewal, or the end of a tick.
 type attempt struct {
 	id      int64
-	renewal *renewal
+	renewal *single.Run
 	full    bool
 	tick    int64
 }
@@ -155,14 +164,14 @@ func (g *Generator) try() (attempt, error) {
 		return attempt{full: true, tick: tick}, nil
 	case g.lease.from <= tick && tick < g.lease.end:
 		if tick >= g.lease.renewAt {
-			g.renew(extension)
+			g.startExtension()
 		}
 		return attempt{id: g.open(tick)}, nil
 	case g.pool.pinned && tick < g.lease.from:
 		return attempt{}, fault.Clock.New("the clock went back to %s, and worker %d%s cannot issue before %s: "+
 			"set the clock, wait, or use another worker", date(now), g.pool.first, g.pool.place(), date(l.startOf(g.lease.from)))
 	}
-	return attempt{renewal: g.renew(acquisition)}, nil
+	return attempt{renewal: g.startSearch()}, nil
 }
 
 // open issues the first ID of a tick that the lease covers.
@@ -174,7 +183,7 @@ func (g *Generator) open(tick int64) int64 {
 	// it would waste the last IDs.
 	g.opened, g.crowded = 0, false
 	if !busy && l.sequence.shift == 0 && tick < l.ticks-1 {
-		g.opened = int64(g.dice.Uint64() % uint64(min(spread, l.PerTick())))
+		g.opened = int64(g.random.Uint64() % uint64(min(spread, l.PerTick())))
 	}
 	g.lease.from = tick + 1
 	id := l.compose(tick, g.pool.machine(g.lease.index), g.opened)
@@ -213,9 +222,7 @@ func (g *Generator) Close() {
 	g.mu.Lock()
 	g.cancel()
 	g.replace(none)
-	r := g.renewal
+	renewal := g.renewal.Running
 	g.mu.Unlock()
-	if r != nil {
-		<-r.done
-	}
+	_ = renewal.Wait(context.Background()) // its error is for those who wanted an ID
 }

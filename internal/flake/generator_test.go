@@ -182,7 +182,7 @@ func TestQuietIDsSpreadOverShards(t *testing.T) {
 	for text, gap := range map[string]time.Duration{"default": 10 * ms, "js53": 10 * ms, "instagram": ms} {
 		simulate(t, text, func(w *world) {
 			n := w.node()
-			n.dice.Seed(1, 1)
+			n.random.Seed(1, 1)
 			for range count {
 				n.next()
 				time.Sleep(gap)

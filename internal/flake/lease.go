@@ -3,9 +3,9 @@ package flake
 import (
 	"context"
 	"math"
-	"sync/atomic"
 	"time"
 
+	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	// patience is how long a node waits for a worker to come free.
-	patience = 2 * time.Second
+	// workerWait is how long a node waits for a worker to come free.
+	workerWait = 2 * time.Second
 	// maxSearch ends a search that has not yet tried every worker.
 	maxSearch = 10 * time.Second
 	// never is a tick that does not come.
@@ -38,61 +38,40 @@ type lease struct {
 	renewAt   int64 // the tick from which a call starts an extension
 }
 
-type purpose int
-
-const (
-	extension purpose = iota
-	acquisition
-)
-
-// renewal is a conversation with the store, shared by all who wait for it.
-type renewal struct {
-	done  chan struct{}
-	err   error                 // set before done is closed
-	taken atomic.Pointer[error] // set once a search has found every worker taken
+// startExtension has the lease extended in the background, unless a renewal is under
+// way. The caller holds the mutex.
+func (g *Generator) startExtension() {
+	old := g.lease
+	g.renewal.Start(&g.mu, func() (lease, error) { return g.extend(old), nil }, func(next lease, _ error) error {
+		g.lease.end, g.lease.renewAt = next.end, next.renewAt // from has moved on meanwhile
+		return nil
+	})
 }
 
-func (r *renewal) wait(ctx context.Context) error {
-	select {
-	case <-r.done:
-		return r.err
-	case <-ctx.Done():
+// startSearch is startExtension for a new lease. It returns the renewal to wait for.
+func (g *Generator) startSearch() *single.Run {
+	old := g.lease
+	return g.renewal.Start(&g.mu, func() (lease, error) { return g.acquire(old) }, func(next lease, err error) error {
+		g.allTaken.Store(nil)
+		if g.life.Err() != nil {
+			return errClosed
+		}
+		if err == nil {
+			g.lease = next
+		}
+		return err
+	})
+}
+
+// awaitRenewal tells a caller who gives up what the renewal had found by then.
+func (g *Generator) awaitRenewal(ctx context.Context, renewal *single.Run) error {
+	if err := renewal.Wait(ctx); err == nil || ctx.Err() == nil {
+		return err
 	}
-	if taken := r.taken.Load(); taken != nil {
+	if taken := g.allTaken.Load(); taken != nil {
 		return fault.NoWorker.New("%w (%w)", *taken, ctx.Err())
 	}
 	return fault.Unavailable.New("waiting for the store to reserve a worker: %w", ctx.Err())
-}
-
-// renew returns the renewal under way, starting one if there is none. The
-// caller holds the mutex.
-func (g *Generator) renew(p purpose) *renewal {
-	if g.renewal != nil {
-		return g.renewal
-	}
-	r, old := &renewal{done: make(chan struct{})}, g.lease
-	g.renewal = r
-	go func() {
-		defer close(r.done)
-		var next lease
-		if p == extension {
-			next = g.extend(old)
-		} else {
-			next, r.err = g.acquire(old, r)
-		}
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.renewal = nil
-		switch {
-		case g.life.Err() != nil:
-			r.err = errClosed
-		case p == extension: // from has moved on meanwhile
-			g.lease.end, g.lease.renewAt = next.end, next.renewAt
-		case r.err == nil:
-			g.lease = next
-		}
-	}()
-	return r
 }
 
 // extend returns old with a later end, or with the time to try again. Its
@@ -112,7 +91,7 @@ func (g *Generator) extend(old lease) lease {
 }
 
 // acquire finds a worker that is free now. It starts with the node's own.
-func (g *Generator) acquire(old lease, r *renewal) (lease, error) {
+func (g *Generator) acquire(old lease) (lease, error) {
 	l, start := &g.cfg.Layout, time.Now()
 	index := old.index
 	if old.end == 0 {
@@ -130,11 +109,11 @@ func (g *Generator) acquire(old lease, r *renewal) (lease, error) {
 			return next, err
 		}
 		soonest = min(soonest, l.startOf(next.end))
-		if spent := time.Since(start); spent >= maxSearch || spent >= patience && probes >= g.pool.size {
+		if spent := time.Since(start); spent >= maxSearch || spent >= workerWait && probes >= g.pool.size {
 			return lease{}, g.pool.taken(g.cfg.Name, soonest)
 		}
 		if probes%g.pool.size == 0 {
-			r.taken.Store(new(g.pool.taken(g.cfg.Name, soonest)))
+			g.allTaken.Store(new(g.pool.taken(g.cfg.Name, soonest)))
 			if err := chance.Sleep(g.life, time.Duration(min(max(soonest-now, 1), retryPause))*time.Millisecond); err != nil {
 				return lease{}, err
 			}

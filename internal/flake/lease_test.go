@@ -40,7 +40,7 @@ func refusedBeside(w *world, n *node, says string, others ...*node) {
 	wg.Go(func() {
 		start := time.Now()
 		_, err := n.Next(w.Context())
-		if spent := time.Since(start); !errors.Is(err, fault.NoWorker) || !strings.Contains(err.Error(), says) || spent < patience || spent > 3*time.Second {
+		if spent := time.Since(start); !errors.Is(err, fault.NoWorker) || !strings.Contains(err.Error(), says) || spent < workerWait || spent > 3*time.Second {
 			w.Errorf("after %v, got %v", spent, err)
 		}
 	})

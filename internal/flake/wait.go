@@ -35,7 +35,7 @@ func (g *Generator) await(ctx context.Context) (int64, error) {
 			if renewals++; renewals > maxRenewals {
 				return 0, fault.Clock.New("the clock left each of %d reservations before it could be used: check the clock", maxRenewals)
 			}
-			err = a.renewal.wait(ctx)
+			err = g.awaitRenewal(ctx, a.renewal)
 		case a.full:
 			if renewals = 0; a.tick != tick {
 				tick, since = a.tick, time.Now()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
@@ -46,9 +47,9 @@ type Sequence struct {
 	parsed  atomic.Pointer[parsed]
 	sweptAt atomic.Int64
 
-	mu      sync.Mutex    // also held by whoever replaces state
-	readAt  time.Time     // when the last attempt to read the definition ended
-	reading chan struct{} // closed when the attempt under way ends
+	mu      sync.Mutex // also held by whoever replaces state
+	readAt  time.Time  // when the last attempt to read the definition ended
+	reading single.Task[*catalog.Definition]
 	timer   *time.Timer
 }
 
@@ -116,15 +117,17 @@ func (s *Sequence) set(st state) {
 }
 
 // Follow takes a definition that was just read or written, unless the node has a later one.
-func (s *Sequence) Follow(d *catalog.Definition) { s.learn(d, nil) }
-
-// learn takes the outcome of an attempt to read the definition.
-func (s *Sequence) learn(d *catalog.Definition, err error) {
+func (s *Sequence) Follow(d *catalog.Definition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	_ = s.learn(d, nil)
+}
+
+// learn takes the outcome of an attempt to read the definition, with s.mu held. It returns err.
+func (s *Sequence) learn(d *catalog.Definition, err error) error {
 	st := *s.state.Load()
 	if errors.Is(st.err, backend.ErrClosed) {
-		return
+		return err
 	}
 	switch have := st.definition; {
 	case errors.Is(err, fault.Unavailable):
@@ -147,6 +150,7 @@ func (s *Sequence) learn(d *catalog.Definition, err error) {
 	} else {
 		s.timer = time.AfterFunc(after, func() { s.update(func(st *state) { st.old = true }) })
 	}
+	return err
 }
 
 func (s *Sequence) update(change func(*state)) {
@@ -162,44 +166,34 @@ func (s *Sequence) current(ctx context.Context) *state {
 	if st := s.state.Load(); !st.old || errors.Is(st.err, backend.ErrClosed) {
 		return st
 	}
-	var await chan struct{}
+	var reading *single.Run
 	s.update(func(st *state) {
-		if st.old && s.reading == nil {
-			s.reading = make(chan struct{})
-			go s.reread(s.reading)
+		if st.old {
+			s.reading.Start(&s.mu, s.read, s.learn)
 		}
 		if st.old = st.old && time.Since(s.readAt) > staleAfter; st.old {
-			await = s.reading
+			reading = s.reading.Running
 		}
 	})
-	if await != nil {
-		s.await(ctx, await)
+	if reading != nil {
+		s.await(ctx, reading)
 	}
 	return s.state.Load()
 }
 
-func (s *Sequence) reread(done chan struct{}) {
-	s.learn(s.node.Catalog.Read(s.node.life, s.Definition().Name))
-	s.mu.Lock()
-	s.reading = nil
-	s.mu.Unlock()
-	close(done)
+func (s *Sequence) read() (*catalog.Definition, error) {
+	return s.node.Catalog.Read(s.node.life, s.Definition().Name)
 }
 
-func (s *Sequence) await(ctx context.Context, reading chan struct{}) {
+func (s *Sequence) await(ctx context.Context, reading *single.Run) {
 	wait := staleWait
 	if deadline, ok := ctx.Deadline(); ok {
 		wait = min(wait, time.Until(deadline)/2)
 	}
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case <-reading:
-	case <-ctx.Done():
-	case <-timer.C:
-		if wait == staleWait { // the node is cut off, and may finish its block
-			s.update(func(st *state) { st.old = false })
-		}
+	limited, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	if reading.Wait(limited) != nil && wait == staleWait && errors.Is(limited.Err(), context.DeadlineExceeded) {
+		s.update(func(st *state) { st.old = false }) // the node is cut off, and may finish its block
 	}
 }
 

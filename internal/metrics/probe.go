@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/single"
 )
 
 const (
 	healthTimeout = 2 * time.Second
 	usageTimeout  = 20 * time.Second
-	// patience is how long a caller waits for a new value when there is a recent
+	// maxWait is how long a caller waits for a new value when there is a recent
 	// one. It is within the second that probes allow by default.
-	patience = 750 * time.Millisecond
+	maxWait = 750 * time.Millisecond
 	// recent is the age up to which a value may stand in for a slow new one.
 	recent = time.Minute
 )
@@ -71,7 +72,7 @@ type cached[T any] struct {
 	mu      sync.Mutex
 	value   T
 	expires time.Time
-	reading chan struct{} // closed when the read under way is done
+	reading single.Task[T]
 }
 
 // get returns the value, after a bounded wait for read if it has expired.
@@ -82,25 +83,22 @@ func (c *cached[T]) get(read func() (value T, life time.Duration)) T {
 	if overdue < 0 {
 		return c.value
 	}
-	if c.reading == nil {
-		c.reading = make(chan struct{})
-		go func() {
-			value, life := read()
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			close(c.reading)
-			c.value, c.expires, c.reading = value, time.Now().Add(life), nil
-		}()
-	}
-	done, wait := c.reading, patience
+	var life time.Duration
+	reading := c.reading.Start(&c.mu, func() (value T, _ error) {
+		value, life = read()
+		return value, nil
+	}, func(value T, _ error) error {
+		c.value, c.expires = value, time.Now().Add(life)
+		return nil
+	})
+	wait := maxWait
 	if overdue > recent {
 		wait += healthTimeout
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), wait)
+	defer cancel()
 	c.mu.Unlock()
-	select {
-	case <-done:
-	case <-time.After(wait):
-	}
+	_ = reading.Wait(ctx) // the old value stands in for a slow one
 	c.mu.Lock()
 	return c.value
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/auth"
+	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/chance"
 	"github.com/idmint/idmint/internal/fault"
 )
@@ -57,8 +58,7 @@ type census struct {
 	pending  int       // creations under way
 	made     int       // since the last list began
 	at       time.Time // when the last good list ended
-	err      error     // of the last list
-	counting chan struct{}
+	counting single.Task[int]
 }
 
 // claimRoom lets one creation begin, which must end with release.
@@ -66,22 +66,19 @@ func (s *Server) claimRoom(ctx context.Context) error {
 	n := &s.census
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.counting == nil && time.Since(n.at) > recountAfter {
-		n.counting, n.made = make(chan struct{}), 0
-		go s.recount()
+	if n.counting.Running == nil && time.Since(n.at) > recountAfter {
+		n.made = 0
+		n.counting.Start(&n.mu, s.countCreated, n.counted)
 	}
-	if counting := n.counting; n.at.IsZero() {
+	if first := n.counting.Running; n.at.IsZero() {
 		n.mu.Unlock()
-		select {
-		case <-counting:
-		case <-ctx.Done():
-		}
+		err := first.Wait(ctx)
 		n.mu.Lock()
+		if n.at.IsZero() {
+			return fault.Unavailable.New("the sequences in the store could not be counted yet: try again: %w", err)
+		}
 	}
-	switch {
-	case n.at.IsZero():
-		return fault.Unavailable.New("the sequences in the store could not be counted yet: try again: %w", errors.Join(n.err, ctx.Err()))
-	case n.count+n.pending >= s.limits.created:
+	if n.count+n.pending >= s.limits.created {
 		return fault.Exhausted.New("--auto-create has reached its limit of %d sequences: use idmint define, or one sequence with a reset in place of a name for each day", s.limits.created)
 	}
 	n.pending++
@@ -97,17 +94,12 @@ func (n *census) release(made bool) {
 	}
 }
 
-func (s *Server) recount() {
-	listed, err := s.countCreated()
-	n := &s.census
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.err = err; err == nil {
+func (n *census) counted(listed int, err error) error {
+	if err == nil {
 		// A sequence made meanwhile may be counted twice until the next list.
 		n.count, n.at = listed+n.made, time.Now()
 	}
-	close(n.counting)
-	n.counting = nil
+	return err
 }
 
 func (s *Server) countCreated() (count int, _ error) {

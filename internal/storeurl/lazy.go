@@ -1,10 +1,12 @@
 package storeurl
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
 
+	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
@@ -23,8 +25,8 @@ type Lazy struct {
 
 	mu      sync.Mutex // never held across I/O
 	store   store.Store
-	err     error         // of the last attempt
-	attempt chan struct{} // closed when the one under way ends
+	err     error // of the last attempt
+	dialing single.Task[store.Store]
 }
 
 // Lazy returns the store at u, without connecting to it.
@@ -46,40 +48,27 @@ func (l *Lazy) state() (store.Store, error) {
 	return l.store, l.err
 }
 
-// connect returns the connected store. Callers share one attempt, which outlives
-// the impatient ones, so that a slow server is reached in the end.
+// connect returns the connected store. Callers share one attempt.
 func (l *Lazy) connect(ctx context.Context) (store.Store, error) {
+	var attempt *single.Run
 	l.mu.Lock()
-	if l.store == nil && l.attempt == nil {
-		l.attempt = make(chan struct{})
-		go l.dial()
+	if l.store == nil {
+		attempt = l.dialing.Start(&l.mu, l.open, l.opened)
 	}
-	st, attempt := l.store, l.attempt
 	l.mu.Unlock()
-	if st != nil {
-		return st, nil
+	if err := attempt.Wait(ctx); err != nil {
+		return nil, err
 	}
-	select {
-	case <-attempt:
-		return l.state()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return l.state()
 }
 
-func (l *Lazy) dial() {
-	st, err := l.open()
-	l.mu.Lock()
-	closed := l.life.Err()
-	if l.err = err; err == nil && closed != nil {
-		l.err = closed
-		defer st.Close()
-	} else if err == nil {
+func (l *Lazy) opened(st store.Store, err error) error {
+	if l.err = cmp.Or(err, l.life.Err()); l.err == nil {
 		l.store = st
+	} else if err == nil {
+		go st.Close() // Close came first, and did not see it
 	}
-	close(l.attempt)
-	l.attempt = nil
-	l.mu.Unlock()
+	return l.err
 }
 
 func (l *Lazy) open() (store.Store, error) {

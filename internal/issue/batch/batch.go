@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/idmint/idmint/internal/base/ahead"
 	"github.com/idmint/idmint/internal/draw"
 )
 
@@ -27,7 +28,7 @@ type request struct {
 	// While every caller is served in the place where it joined, none needs the
 	// cursor, and waking callers write to nothing that they share.
 	displaced bool
-	cursor    cursor
+	cursor    ahead.Cursor
 }
 
 // errCrowded tells a caller that its batch asked for more than is left.
@@ -44,7 +45,7 @@ func (batch *request) least() int64 {
 // share returns the index in got of a caller's n ordinals, if it has them.
 func (batch *request) share(place, n int64) (i int64, ok bool) {
 	if batch.displaced {
-		return batch.cursor.claim(n, batch.count)
+		return batch.cursor.Claim(n, batch.count)
 	}
 	return place, true
 }

@@ -47,6 +47,10 @@ type Source interface {
 }
 
 // Batcher is safe for concurrent use once its Source is set.
+//
+// Callers take the front of inHand through block, without the lock. So the lock's holder
+// calls withdraw before it reads or changes inHand: that seals the block and cuts off just
+// what was taken from it. An ordinal thus leaves inHand once, by the cursor or by cut.
 type Batcher struct {
 	Source Source
 
@@ -74,7 +78,7 @@ type Batcher struct {
 func Take[T ~int64](ctx context.Context, b *Batcher, p *Policy, dst []T) error {
 	n := int64(len(dst))
 	if block := b.Block(p); block != nil {
-		if i, ok := block.cursor.claim(n, block.numbers.Count); ok {
+		if i, ok := block.cursor.Claim(n, block.numbers.Count); ok {
 			copyOut(dst, Numbers{block.numbers}, i)
 			return nil
 		}
@@ -120,13 +124,15 @@ func (b *Batcher) enter(ctx context.Context, p *Policy, n int64, careful bool) (
 		b.mu.Unlock()
 		return ticket{}, ErrClosed
 	}
-	if b.withdraw(); b.inHand.count() < n {
+	b.withdraw()
+	if b.inHand.count() < n {
 		return b.join(n, careful, cancellable), nil
 	}
 	defer b.mu.Unlock()
 	batch := &request{got: b.cut(n)}
 	b.issued += n
-	if b.publish(); !b.reserving && b.pace.wantsMore(time.Now(), b.inHand.count()) {
+	b.publish()
+	if !b.reserving && b.pace.wantsMore(time.Now(), b.inHand.count()) {
 		b.reserving = true
 		go b.reserveAll()
 	}
@@ -140,7 +146,8 @@ func (b *Batcher) follow(p *Policy) {
 		return
 	}
 	b.policy = p
-	if b.withdraw(); old != nil && (p.Generation != old.Generation || p.strict() != old.strict()) {
+	b.withdraw()
+	if old != nil && (p.Generation != old.Generation || p.strict() != old.strict()) {
 		b.inHand, b.pace = nil, pace{}
 		b.discards++
 	}
@@ -157,7 +164,7 @@ func (b *Batcher) cut(n int64) (front Numbers) {
 func (b *Batcher) withdraw() {
 	if block := b.block.Load(); block != nil {
 		b.block.Store(nil)
-		taken := block.seal()
+		taken := block.cursor.Seal(block.numbers.Count)
 		b.cut(taken)
 		b.issued += taken
 	}

@@ -1,6 +1,10 @@
 package batch
 
-import "time"
+import (
+	"time"
+
+	"github.com/idmint/idmint/internal/base/ahead"
+)
 
 const (
 	// growth is how much larger than the last a block may be, so that a node
@@ -29,8 +33,7 @@ func (p *pace) next(now time.Time, runway time.Duration, left int64) int64 {
 	if p.since.IsZero() {
 		return 0
 	}
-	demand := float64(p.used) * float64(runway) / float64(max(now.Sub(p.since), 1))
-	return min(int64(min(demand, maxBlock)), growth*max(p.size, min(p.used, maxBlock)), left/share)
+	return ahead.Size(p.used, now.Sub(p.since), runway, min(maxBlock, growth*max(p.size, min(p.used, maxBlock)), left/share))
 }
 
 // granted starts a new measurement after a block of the given size arrived.
