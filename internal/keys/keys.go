@@ -19,6 +19,9 @@ const (
 	Identity = "store"
 	// Definitions starts the key of every sequence's definition.
 	Definitions = "sequence/"
+	// Claims, put before a definition's key, is the key of the record that holds its
+	// first value in a group of stores. Nodes never issue from a claim.
+	Claims = "claim/"
 	// Tallies starts the key of every daily count.
 	Tallies = "tally/"
 	// Answers starts the key of every idempotency record.
@@ -38,6 +41,15 @@ const Probe = "probe"
 
 // Definition is the record that holds a sequence's spec.
 func Definition(name string) string { return Definitions + name }
+
+// SplitDefinition undoes Definition, if key is one.
+func SplitDefinition(key string) (name string, ok bool) { return strings.CutPrefix(key, Definitions) }
+
+// Claim is the claim on the definition at key.
+func Claim(key string) string { return Claims + key }
+
+// SplitClaim undoes Claim. Any other key comes back as it is.
+func SplitClaim(claim string) (key string, ok bool) { return strings.CutPrefix(claim, Claims) }
 
 // Tally is the record that counts what a scope issued on a day. The empty scope
 // counts the whole sequence, and the empty day gives the prefix of all days.
@@ -66,6 +78,18 @@ func SplitCounter(key string) (name, period, scope string) {
 	name, rest, _ := strings.Cut(key, "/")
 	period, scope, _ = strings.Cut(rest, "/")
 	return name, period, scope
+}
+
+// DefinitionOf is the definition of the sequence that a counter belongs to.
+func DefinitionOf(counter string) string {
+	name, _, _ := SplitCounter(counter)
+	return Definition(name)
+}
+
+// DailyOrShorter reports whether a counter's period lasts a day at most.
+func DailyOrShorter(counter string) bool {
+	_, period, _ := SplitCounter(counter)
+	return strings.Count(period, ":") >= 2
 }
 
 const (

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// minPatience and maxPatience bound the wait for one member when another would do.
-	minPatience = 500 * time.Millisecond
-	maxPatience = 1500 * time.Millisecond
+	// minSlow and maxSlow bound the wait for one member when another would do.
+	minSlow = 500 * time.Millisecond
+	maxSlow = 1500 * time.Millisecond
 	// grace is the wait for the other members, once enough have answered.
 	grace = time.Second
 )
@@ -79,7 +79,7 @@ func first[T any](ctx context.Context, members []*member, ask func(context.Conte
 			m := members[0]
 			members, waiting = members[1:], append(waiting, m)
 			// Halving keeps the total short, however many members hang.
-			timer.Reset(min(m.patience(), timeLeft(ctx)/3) >> lapses)
+			timer.Reset(min(m.slowAfter(), timeLeft(ctx)/3) >> lapses)
 			go func() {
 				start := time.Now()
 				value, err := ask(ctx, m)

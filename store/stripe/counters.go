@@ -84,16 +84,15 @@ func (g *group) highest(ctx context.Context, key string, reading func(identity.S
 	return high, nil
 }
 
-// Drop first evens out the definition of the counter's sequence. Only its mark
-// keeps a member from starting the counter again, and the sweep may have read
-// that mark on the founder after an interrupted change.
+// Drop first evens out the definition of the counter's sequence. Only its dropped
+// periods keep a member from starting the counter again, and the sweep may have read
+// them on the founder after an interrupted change.
 func (g *group) Drop(ctx context.Context, key string) error {
 	w, err := g.whole(ctx)
 	if err != nil {
 		return err
 	}
-	name, _, _ := keys.SplitCounter(key)
-	if _, err := w.swap(ctx, keys.Definition(name), nil, nil); err != nil {
+	if _, err := w.swap(ctx, keys.DefinitionOf(key), nil, nil); err != nil {
 		return err
 	}
 	if err := onEach(ctx, w.stores, func(ctx context.Context, _ int, st store.Store) error {

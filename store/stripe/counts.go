@@ -30,34 +30,34 @@ type countStore struct {
 	member *member
 }
 
-func (l countStore) Get(ctx context.Context, key string) ([]byte, error) {
-	if err := l.check(ctx); err != nil {
+func (c countStore) Get(ctx context.Context, key string) ([]byte, error) {
+	if err := c.check(ctx); err != nil {
 		return nil, err
 	}
-	return l.Store.Get(ctx, key)
+	return c.Store.Get(ctx, key)
 }
 
-func (l countStore) Swap(ctx context.Context, key string, old, value []byte) error {
-	if err := l.check(ctx); err != nil {
+func (c countStore) Swap(ctx context.Context, key string, old, value []byte) error {
+	if err := c.check(ctx); err != nil {
 		return err
 	}
-	return l.Store.Swap(ctx, key, old, value)
+	return c.Store.Swap(ctx, key, old, value)
 }
 
-func (l countStore) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+func (c countStore) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
-		if err := l.check(ctx); err != nil {
+		if err := c.check(ctx); err != nil {
 			yield(store.Record{}, err)
 			return
 		}
-		l.Store.Records(ctx, prefix, after)(yield)
+		c.Store.Records(ctx, prefix, after)(yield)
 	}
 }
 
-func (l countStore) check(ctx context.Context) error {
-	_, err := l.member.identify(ctx)
+func (c countStore) check(ctx context.Context) error {
+	_, err := c.member.identify(ctx)
 	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-		l.member.report(err)
+		c.member.report(err)
 	}
 	return err
 }

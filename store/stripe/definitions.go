@@ -6,16 +6,12 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/internal/transfer"
 	"github.com/idmint/idmint/store"
 )
-
-// claims, put before a definition's key, is the key of the record that holds the
-// definition's first value. Nodes never issue from a claim.
-const claims = "claim/"
 
 // swap replaces a definition if it is old, and in any case leaves every member
 // holding the same. With no value it only does the latter.
@@ -26,8 +22,8 @@ func (w whole) swap(ctx context.Context, key string, old, value []byte) (swapped
 	}
 	created := false
 	// Once any member holds a changed definition, the claim is out of date.
-	if latest := slices.MaxFunc(held, edition.compare); held[0].value == nil && latest.number == 0 {
-		proposal := latest.value
+	if latest := slices.MaxFunc(held, record.Edition.Compare); held[0].Value == nil && latest.Number == 0 {
+		proposal := latest.Value
 		own := proposal == nil && len(old) == 0
 		if own {
 			proposal = value
@@ -53,7 +49,7 @@ func (w whole) swap(ctx context.Context, key string, old, value []byte) (swapped
 // members are lost, the rest cannot give the name another meaning. The founder
 // shows it last, so that a define that finds it there has nothing left to do.
 func (w whole) create(ctx context.Context, key string, proposal []byte) (won bool, err error) {
-	value, err := w.agree(ctx, claims+key, func(current []byte) []byte {
+	value, err := w.agree(ctx, keys.Claim(key), func(current []byte) []byte {
 		if won = current == nil; won {
 			return proposal
 		}
@@ -63,7 +59,7 @@ func (w whole) create(ctx context.Context, key string, proposal []byte) (won boo
 		return false, err
 	}
 	show := func(ctx context.Context, _ int, st store.Store) error {
-		return edition{value: value}.offer(ctx, st, key, edition{})
+		return offer(ctx, st, key, record.Edition{Value: value}, record.Edition{})
 	}
 	if err := onEach(ctx, w.stores[1:], show); err != nil {
 		return false, err
@@ -80,7 +76,7 @@ func (g *group) finish(ctx context.Context, key string) ([]byte, error) {
 		return nil, err
 	}
 	held, err := w.editions(ctx, key)
-	if err != nil || slices.MaxFunc(held, edition.compare).value == nil {
+	if err != nil || slices.MaxFunc(held, record.Edition.Compare).Value == nil {
 		return nil, err
 	}
 	if _, err := w.swap(ctx, key, nil, nil); err != nil {
@@ -96,15 +92,15 @@ func (w whole) evenOut(ctx context.Context) error {
 		alike int
 	}
 	found := map[string]copies{}
-	for _, prefix := range []string{keys.Definitions, claims} {
+	for _, prefix := range []string{keys.Definitions, keys.Claims} {
 		for _, st := range w.stores {
 			for r, err := range st.Records(ctx, prefix, "") {
 				if err != nil {
 					return transfer.Blame(st, err)
 				}
-				key, sum := strings.TrimPrefix(r.Key, claims), sha256.Sum256(r.Value)
-				c := found[key]
-				if prefix != claims && (c.alike == 0 || c.sum == sum) {
+				key, isClaim := keys.SplitClaim(r.Key)
+				c, sum := found[key], sha256.Sum256(r.Value)
+				if !isClaim && (c.alike == 0 || c.sum == sum) {
 					c = copies{sum, c.alike + 1}
 				}
 				found[key] = c

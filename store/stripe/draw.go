@@ -60,7 +60,7 @@ func (g *group) turns(ctx context.Context, r draw.Request) []*member {
 // untouched reports whether the member answers soon that it has granted nothing
 // above the request's floor.
 func (m *member) untouched(ctx context.Context, r draw.Request) bool {
-	asking, cancel := context.WithTimeout(ctx, min(m.patience(), timeLeft(ctx)/3))
+	asking, cancel := context.WithTimeout(ctx, min(m.slowAfter(), timeLeft(ctx)/3))
 	defer cancel()
 	value, err := m.store.Value(asking, r.Key)
 	if err == nil || errors.Is(err, store.ErrNotFound) {

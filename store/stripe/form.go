@@ -62,9 +62,9 @@ type given struct {
 
 // lineup is the stores of one command, in its order.
 //
-// A store joins in three writes. It is marked as filling from one parent, for
+// A store joins in three writes. Its Filling names one parent, for
 // good. The parent narrows its own stripe and gives the rest to that ID. After
-// the copy, the stripe replaces the mark. Each write is conditional on the one
+// the copy, the stripe replaces Filling. Each write is conditional on the one
 // record that decides it, so commands need no lock and no clean-up.
 type lineup []given
 
@@ -89,7 +89,7 @@ func (l lineup) byID(id string) (given, bool) {
 }
 
 // parent returns the ID of the store that s is bound to be filled from, if any.
-// A founder's mark names itself, and binds it to nothing.
+// A founder's Filling names itself, and binds it to nothing.
 func (s given) parent() string {
 	if s.Filling == s.ID {
 		return ""
@@ -97,7 +97,7 @@ func (s given) parent() string {
 	return s.Filling
 }
 
-func (s given) mark(ctx context.Context, parent string) error {
+func (s given) setFilling(ctx context.Context, parent string) error {
 	next := s.Identity
 	next.Filling = parent
 	return identity.Replace(ctx, s.store, s.Identity, next)
@@ -131,7 +131,7 @@ func (l lineup) name(ctx context.Context) (named bool, err error) {
 	return ok, transfer.Blame(s.store, err)
 }
 
-// found marks all the stores, and then cuts the number line on the founder.
+// found sets Filling on all the stores, and then cuts the number line on the founder.
 func (l lineup) found(ctx context.Context) error {
 	if len(l) < 2 {
 		return fault.Invalid.In("store", "%s is in no group, and a new one needs at least two stores: give the others too", l[0].store)
@@ -143,10 +143,10 @@ func (l lineup) found(ctx context.Context) error {
 	if named, err := l.name(ctx); named {
 		return err
 	}
-	// Commands with different orders must meet at their first mark.
+	// Commands with different orders must meet at their first write.
 	byID := slices.SortedFunc(slices.Values(l), func(a, b given) int { return cmp.Compare(a.ID, b.ID) })
 	if s, ok := lineup(byID).find(func(s given) bool { return s.Filling != founder.ID }); ok {
-		return s.mark(ctx, founder.ID)
+		return s.setFilling(ctx, founder.ID)
 	}
 	if err := transfer.AwaitOldNodes(ctx, founder.Identity); err != nil {
 		return err
@@ -177,8 +177,8 @@ func (l lineup) founder(ctx context.Context) (given, error) {
 		founder = used[0]
 	} else if child, ok := l.find(func(s given) bool { return s.parent() != "" }); ok {
 		founder, _ = l.byID(child.parent())
-	} else if marked, ok := l.find(func(s given) bool { return s.Filling != "" }); ok {
-		founder = marked
+	} else if begun, ok := l.find(func(s given) bool { return s.Filling != "" }); ok {
+		founder = begun
 	}
 	if s, ok := l.find(func(s given) bool { return s.parent() != "" && s.parent() != founder.ID }); ok {
 		return s, s.Usable(s.store)
@@ -188,23 +188,16 @@ func (l lineup) founder(ctx context.Context) (given, error) {
 
 // refuseSnowflakes refuses a store with a sequence that a group could not serve.
 func refuseSnowflakes(ctx context.Context, st store.Store) error {
-	type definition struct {
-		Spec struct {
-			Kind string `json:"kind"`
-		} `json:"spec"`
-		Retired bool `json:"retired"`
-	}
 	for r, err := range st.Records(ctx, keys.Definitions, "") {
 		if err != nil {
 			return transfer.Blame(st, err)
 		}
-		d, err := record.Parse[definition](r.Key, r.Value)
+		d, err := record.Parse[record.Summary](r.Key, r.Value)
 		if err != nil {
 			return err
 		}
-		if d.Spec.Kind == "snowflake" && !d.Retired {
-			return fault.Unsafe.New("%s holds the snowflake sequence %q, and a group serves no snowflakes: retire it, or keep this store single",
-				st, r.Key[len(keys.Definitions):])
+		if name, _ := keys.SplitDefinition(r.Key); d.NeedsWorkers() {
+			return fault.Unsafe.New("%s holds the snowflake sequence %q, and a group serves no snowflakes: retire it, or keep this store single", st, name)
 		}
 	}
 	return nil

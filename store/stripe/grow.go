@@ -122,7 +122,7 @@ func (l lineup) admit(ctx context.Context, newcomer given, seats roster) error {
 		return err
 	}
 	if !bound {
-		return newcomer.mark(ctx, parent.ID)
+		return newcomer.setFilling(ctx, parent.ID)
 	}
 	seats = seats.merge(
 		identity.Seat{ID: old.ID, Step: 2 * old.Step},
@@ -133,8 +133,8 @@ func (l lineup) admit(ctx context.Context, newcomer given, seats roster) error {
 
 // fill copies the parent into s, which has a seat, and makes s a member.
 //
-// Counters go first: one that a sweep drops meanwhile is then covered by the mark
-// in its definition. Tallies stay where they are, since they are summed.
+// Counters go first: one that a sweep drops meanwhile is then among the dropped
+// periods of its definition. Daily counts stay where they are, since they are summed.
 func (s given) fill(ctx context.Context, parent given, seats roster, copier *transfer.Copier) error {
 	if parent.Stripe == nil {
 		return s.Usable(s.store)
@@ -142,9 +142,9 @@ func (s given) fill(ctx context.Context, parent given, seats roster, copier *tra
 	if err := copier.Counters(ctx, parent.store, s.store); err != nil {
 		return err
 	}
-	for _, prefix := range []string{claims, keys.Definitions} {
+	for _, prefix := range []string{keys.Claims, keys.Definitions} {
 		if err := copier.Records(ctx, parent.store, prefix, func(ctx context.Context, r store.Record) error {
-			return parseEdition(r.Value).offer(ctx, s.store, r.Key, edition{})
+			return offer(ctx, s.store, r.Key, record.ParseEdition(r.Value), record.Edition{})
 		}); err != nil {
 			return err
 		}

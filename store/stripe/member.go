@@ -137,16 +137,16 @@ func (m *member) worked(took time.Duration) {
 	m.err, m.strikes, m.took = nil, 0, took
 }
 
-// patience is how long to wait for the member before asking another too. It
+// slowAfter is how long to wait for the member before asking another too. It
 // allows for one that is always slow, since each extra draw leaves a gap.
-func (m *member) patience() time.Duration {
+func (m *member) slowAfter() time.Duration {
 	m.group.mu.Lock()
 	defer m.group.mu.Unlock()
-	return min(max(minPatience, 2*m.took), maxPatience)
+	return min(max(minSlow, 2*m.took), maxSlow)
 }
 
 // byHealth sorts the members into those that are up and the rest, and probes
-// those of the rest that are due. An idle group does nothing.
+// those of the rest whose pause is over. An idle group does nothing.
 func (g *group) byHealth() (up, down []*member) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

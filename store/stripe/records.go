@@ -5,11 +5,11 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/record"
 	"github.com/idmint/idmint/internal/transfer"
 	"github.com/idmint/idmint/store"
 )
@@ -18,11 +18,15 @@ var errNotFounder = errors.New("not the founder")
 
 // isDefinition tells the records that every member holds from those that only
 // the founder does.
-func isDefinition(key string) bool { return strings.HasPrefix(key, keys.Definitions) }
+func isDefinition(key string) bool {
+	_, ok := keys.SplitDefinition(key)
+	return ok
+}
 
 func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
 	draw.Answer(ctx, draw.Traits{Composite: g})
-	if !isDefinition(key) && key != keys.Identity {
+	name, isDefinition := keys.SplitDefinition(key)
+	if !isDefinition && key != keys.Identity {
 		st, err := g.founder(ctx)
 		if err != nil {
 			return nil, err
@@ -31,8 +35,8 @@ func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
 	}
 	type holding struct{ raw, claim []byte }
 	h, err := first(ctx, g.founderFirst(), func(ctx context.Context, m *member) (h holding, err error) {
-		if h.raw, err = read(ctx, m.store, key); err == nil && h.raw == nil && isDefinition(key) {
-			h.claim, err = read(ctx, m.store, claims+key)
+		if h.raw, err = read(ctx, m.store, key); err == nil && h.raw == nil && isDefinition {
+			h.claim, err = read(ctx, m.store, keys.Claim(key))
 		}
 		if err == nil {
 			_, err = m.identify(ctx)
@@ -41,13 +45,13 @@ func (g *group) Get(ctx context.Context, key string) ([]byte, error) {
 	})
 	if err == nil && h.claim != nil {
 		if h.raw, err = g.finish(ctx, key); err != nil {
-			err = fault.Unavailable.New("the define of %q is unfinished%w", strings.TrimPrefix(key, keys.Definitions), causes{err})
+			err = fault.Unavailable.New("the define of %q is unfinished%w", name, causes{err})
 		}
 	}
 	if err == nil && h.raw == nil {
 		err = store.ErrNotFound
 	}
-	return parseEdition(h.raw).value, err
+	return record.ParseEdition(h.raw).Value, err
 }
 
 func (g *group) Swap(ctx context.Context, key string, old, value []byte) error {
@@ -62,8 +66,8 @@ func (g *group) Swap(ctx context.Context, key string, old, value []byte) error {
 		return st.Swap(ctx, key, old, value)
 	case len(value) == 0:
 		return fault.Invalid.New("a definition cannot be deleted from a group of stores: retire the sequence")
-	case value[0] != '{' || len(value) > store.MaxRecord-maxStamp:
-		return fault.Invalid.New("the record %q is not a JSON object of at most %d bytes", key, store.MaxRecord-maxStamp)
+	case !record.TakesEdition(value) || len(value) > store.MaxRecord-record.EditionSize:
+		return fault.Invalid.New("the record %q is not a JSON object of at most %d bytes", key, store.MaxRecord-record.EditionSize)
 	}
 	w, err := g.whole(ctx)
 	if err != nil {
@@ -116,7 +120,7 @@ func list(ctx context.Context, st store.Store, prefix string, after *string, yie
 			return transfer.Blame(st, err)
 		}
 		if *after = r.Key; isDefinition(r.Key) {
-			r.Value = parseEdition(r.Value).value
+			r.Value = record.ParseEdition(r.Value).Value
 		}
 		if !yield(r, nil) {
 			break
