@@ -49,7 +49,7 @@ type KV[V any] interface {
 
 type casStore[V any] struct {
 	KV[V]
-	lanes [laneCount]lane[V]
+	queues [queueCount]queue[V]
 }
 
 var _ draw.Rereader = (*casStore[int])(nil)
@@ -57,8 +57,8 @@ var _ draw.Rereader = (*casStore[int])(nil)
 // New returns the store that lives in kv.
 func New[V any](kv KV[V]) store.Store {
 	s := &casStore[V]{KV: kv}
-	for i := range s.lanes {
-		s.lanes[i].turn = make(chan struct{}, 1)
+	for i := range s.queues {
+		s.queues[i].turn = make(chan struct{}, 1)
 	}
 	return s
 }

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	laneCount = 1024
+	queueCount = 1024
 	// maxRaces is far more than a call loses among dozens of busy nodes.
 	maxRaces = 1000
-	// patience is how many pauses grow. Later ones are the shortest, or the call
+	// growingPauses is how many pauses grow. Later ones are the shortest, or the call
 	// that has waited longest would be the one that tries least often.
-	patience = 8
+	growingPauses = 8
 	// waryWins is how many writes in a row must win before rivals count as gone.
 	waryWins = 32
 	// yieldOdds is how rarely a writer that knows of no rival leaves room for one.
@@ -27,15 +27,15 @@ const (
 	maxRest = 50 * time.Millisecond
 )
 
-// A lane carries the writes to the keys that hash to it, one at a time, so the
+// A queue carries the writes to the keys that hash to it, one at a time, so the
 // callers in one process never race each other.
 //
 // A process that writes back to back always has a write under way, so a rival's
-// read is stale at once and it would lose every race, unnoticed. The lane
+// read is stale at once and it would lose every race, unnoticed. The queue
 // therefore rests for about as long as a write takes: now and then when it knows
 // of no rival, and after every write when it does. The rest is random, or two
 // rivals would fall into step and shut out a third.
-type lane[V any] struct {
+type queue[V any] struct {
 	turn chan struct{}
 
 	// key is the counter last written, if any, and item is what was written.
@@ -49,7 +49,7 @@ type lane[V any] struct {
 // change replaces a key's value by what edit makes of it, and returns the values
 // that the keys in then have afterwards. An empty value stands for a missing key.
 func (s *casStore[V]) change(ctx context.Context, key string, then []string, edit func(held []byte) ([]byte, error)) ([][]byte, error) {
-	l := &s.lanes[crc32.ChecksumIEEE([]byte(key))%laneCount]
+	l := &s.queues[crc32.ChecksumIEEE([]byte(key))%queueCount]
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
@@ -89,7 +89,7 @@ func (s *casStore[V]) change(ctx context.Context, key string, then []string, edi
 			return values, err
 		}
 		doublings := race
-		if race >= patience {
+		if race >= growingPauses {
 			doublings = 0
 		}
 		if err := chance.Backoff(ctx, doublings); err != nil {
@@ -100,7 +100,7 @@ func (s *casStore[V]) change(ctx context.Context, key string, then []string, edi
 }
 
 // write makes one attempt, and learns from its outcome.
-func (l *lane[V]) write(ctx context.Context, kv KV[V], key string, old Item[V], value []byte, then []string) ([][]byte, error) {
+func (l *queue[V]) write(ctx context.Context, kv KV[V], key string, old Item[V], value []byte, then []string) ([][]byte, error) {
 	l.key = ""
 	start := time.Now()
 	version, values, err := kv.Write(ctx, key, old, value, then)

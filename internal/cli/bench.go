@@ -95,7 +95,8 @@ func (c *benchCmd) Run(ctx context.Context, a *app) error {
 func (c *benchCmd) report(ctx context.Context, a *app, seq sequence) error {
 	done := a.stderr.progress("IDs", int64(c.Concurrency*c.Count))
 	m, err := c.measure(ctx, seq, done)
-	if done.stop(); err != nil {
+	done.stop()
+	if err != nil {
 		return err
 	}
 	if err = a.printMeasurement(m); m.Duplicates > 0 {
@@ -148,7 +149,8 @@ func (c *benchCmd) measure(ctx context.Context, seq sequence, done *progress) (m
 				now := time.Since(start)
 				took[i], last = now-last, now
 				if (i+1)%benchStride == 0 {
-					if done.Add(benchStride); ctx.Err() != nil {
+					done.Add(benchStride)
+					if ctx.Err() != nil {
 						return ctx.Err()
 					}
 				}

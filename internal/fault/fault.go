@@ -37,7 +37,7 @@ const Restore = "restore the store and then run idmint raise --all --skip N"
 // Kinds lists every kind.
 var Kinds = []*Kind{Invalid, NotFound, Conflict, Retired, Exhausted, Clock, NoWorker, Unavailable, Unsafe, Denied}
 
-// Error is an error of one kind, whose message names the cause and the mend.
+// Error is an error of one kind, whose message names the cause and the fix.
 type Error struct {
 	Kind *Kind
 	// Field names the input at fault, if one is: a field of a spec, say.

@@ -1,6 +1,6 @@
 // Package redisconn connects to a single Redis, a Sentinel group or a Cluster,
 // for both the Redis store and the fence. Its calls return by their context's
-// deadline, with errors that name the cause and the mend.
+// deadline, with errors that name the cause and the fix.
 package redisconn
 
 import (

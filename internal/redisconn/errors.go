@@ -51,7 +51,7 @@ func causeOf(err error) (cause, bool) {
 }
 
 // Lasting reports whether err comes from a wrong URL or setting, which waiting
-// will not mend.
+// will not fix.
 func Lasting(err error) bool {
 	c, _ := causeOf(err)
 	return c.lasting

@@ -72,7 +72,8 @@ type batch struct {
 // request leaves a place in the replies for count IDs.
 func (c *conn) request(t *target, count int, f form) error {
 	if c.total+count > maxBatch {
-		if c.flush(); c.done {
+		c.flush()
+		if c.done {
 			return nil
 		}
 	}
@@ -226,7 +227,8 @@ func (c *conn) answer(r request) {
 	case last-ids[0] != idmint.ID(r.count-1): // as when the order was updated meanwhile
 		c.fail(fault.Unavailable.New("sequence %q gave IDs that are not consecutive: try again, or use NEXT with a count", t.name))
 	default:
-		if c.integer(int64(last)); c.counted != nil {
+		c.integer(int64(last))
+		if c.counted != nil {
 			c.counted[t.name] = int64(last)
 		}
 	}

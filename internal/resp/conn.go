@@ -184,11 +184,13 @@ func moved(deadline *time.Time, from time.Time, wait time.Duration) bool {
 
 // flush completes the replies so far, and sends them.
 func (c *conn) flush() {
-	if c.settle(); len(c.out) == 0 {
+	c.settle()
+	if len(c.out) == 0 {
 		return
 	}
 	slow := len(c.out) >= writeSize // the client may be slow to take so much
-	if c.send(); slow {
+	c.send()
+	if slow {
 		c.now = time.Now()
 	}
 	if cap(c.out) > 2*writeSize {

@@ -149,11 +149,11 @@ func (w *walker) entry(p pair) (*Entry, error) {
 // set reads one field. It refuses free text of which YAML took a part for syntax.
 func set(spec *idmint.Spec, name string, f pair) error {
 	v := f.value
-	bare := v.Style&^yaml.TaggedStyle == 0
+	unquoted := v.Style&^yaml.TaggedStyle == 0
 	// People put a space after the # of a real comment.
 	comment := f.key.LineComment + v.LineComment
-	cut := bare && comment != "" && (!strings.HasPrefix(comment+" ", "# ") || name == "template" && strings.Contains(comment, "{"))
-	marked := v.Style&yaml.TaggedStyle != 0 && v.Tag != "!!str" || name == "template" && bare && v.Anchor != ""
+	cut := unquoted && comment != "" && (!strings.HasPrefix(comment+" ", "# ") || name == "template" && strings.Contains(comment, "{"))
+	marked := v.Style&yaml.TaggedStyle != 0 && v.Tag != "!!str" || name == "template" && unquoted && v.Anchor != ""
 	switch {
 	case (name == "template" || name == "description") && (v.Kind != yaml.ScalarNode || cut || marked):
 		return fault.Invalid.In(name, "YAML reads a part of this %s as its own syntax, such as { or #: put the %[1]s in quotes", name)

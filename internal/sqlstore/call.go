@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience bounds a call whose context has no deadline.
-	patience = 2 * store.Timeout
+	// defaultTimeout bounds a call whose context has no deadline.
+	defaultTimeout = 2 * store.Timeout
 	// maxBackoff keeps pauses under 16 ms: with longer ones, a process that has
 	// waited for SQLite's lock keeps losing it to those that just had it.
 	maxBackoff = 4
@@ -46,7 +46,7 @@ func (s *sqlStore) around(ctx context.Context, conn Conn, writes bool, w work) e
 func (s *sqlStore) retry(ctx context.Context, w work) error {
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
 		defer cancel()
 	}
 	var race error

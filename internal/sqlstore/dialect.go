@@ -65,7 +65,7 @@ type Diagnosis struct {
 	Retry bool
 	// NoTable says that one of the tables is missing.
 	NoTable bool
-	// Advice names the cause and the mend, where they are known.
+	// Advice names the cause and the fix, where they are known.
 	Advice string
 }
 

@@ -227,7 +227,7 @@ func (k *kv) Close() error {
 	return k.client.Close()
 }
 
-// explain adds the store's name and the mend to an error.
+// explain adds the store's name and the fix to an error.
 func (k *kv) explain(err error) error {
 	var advice string
 	switch {

@@ -166,7 +166,7 @@ func (k *kv) call(ctx context.Context, again func(error) bool, f func() error) e
 
 var errReadOnly = errors.New("read-only")
 
-// explain adds the store's name and the mend to an error.
+// explain adds the store's name and the fix to an error.
 func (k *kv) explain(err error) error {
 	switch {
 	case err == nil, errors.Is(err, cas.ErrLost), fault.KindOf(err) != nil:
