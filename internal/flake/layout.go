@@ -116,13 +116,7 @@ func (l *Layout) setFields(text string) error {
 		l.fields = append(l.fields, f)
 		total += f.bits
 	}
-	shift := total
-	for i := range l.fields {
-		shift -= l.fields[i].bits
-		l.fields[i].shift = shift
-	}
-	l.time = l.fields[0]
-	l.sequence, _ = l.field("sequence")
+	l.placeFields()
 	switch {
 	case l.time.name != "time":
 		return fault.Invalid.In("layout", "the layout starts with %s, so its IDs would not rise: put time first", l.time.name)
@@ -134,6 +128,15 @@ func (l *Layout) setFields(text string) error {
 		return fault.Invalid.In("layout", "the layout leaves time only the sign bit: give time more bits")
 	}
 	return nil
+}
+
+func (l *Layout) placeFields() {
+	var shift uint
+	for i, f := range slices.Backward(l.fields) {
+		l.fields[i].shift, shift = shift, shift+f.bits
+	}
+	l.time = l.fields[0]
+	l.sequence, _ = l.field("sequence")
 }
 
 func parseField(text string) (field, error) {
@@ -157,6 +160,23 @@ func (l Layout) field(name string) (field, bool) {
 		}
 	}
 	return field{}, false
+}
+
+// WithoutShard returns the layout of what is left of an ID once its lowest bits are
+// given to a shard. They come from the last field, which may be a shard of just that size.
+func (l Layout) WithoutShard(bits uint) (Layout, error) {
+	l.preset, l.fields = "", slices.Clone(l.fields)
+	switch last := &l.fields[len(l.fields)-1]; {
+	case last.name == "shard" && last.bits == bits:
+		l.fields = l.fields[:len(l.fields)-1]
+	case last.bits <= bits:
+		return Layout{}, fault.Invalid.In("shards", "%d shards take the lowest %d bits, and the layout ends in %s:%d: use fewer shards, or end the layout in shard:%[2]d",
+			1<<bits, bits, last.name, last.bits)
+	default:
+		last.bits -= bits
+	}
+	l.placeFields()
+	return l, nil
 }
 
 // String returns the preset's name, or else Fields. NewLayout reads it back.

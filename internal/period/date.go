@@ -24,7 +24,7 @@ var (
 )
 
 // dateLayouts are the spellings of a date once its separators are spaces.
-var dateLayouts = [...][]string{
+var dateLayouts = map[Unit][]string{
 	Year:  {"2006"},
 	Month: {"2006 1", "1 2006", "Jan 2006", "January 2006", "2006 Jan", "2006 January"},
 	Day:   {"2006 1 2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2006 Jan 2", "2006 January 2"},
@@ -44,8 +44,22 @@ func ParseDates(field, text string) (first, last string, err error) {
 	if err != nil {
 		return "", "", badText(field, text, err)
 	}
-	start, end := d.unit.around(d.wall)
-	return Day.key(start), Day.key(end - 1), nil
+	start, end := d.unit.Around(d.wall)
+	return Day.Key(start), Day.Key(end - 1), nil
+}
+
+// ParseDay returns midnight, as UTC, of a typed day. Errors blame field.
+func ParseDay(field, text string) (time.Time, error) {
+	d, err := readTime(text)
+	switch {
+	case err != nil:
+		return time.Time{}, badText(field, text, err)
+	case d.unit < Day:
+		return time.Time{}, badText(field, text, fmt.Errorf("is a whole %s: give one day, such as 2026-12-25", d.unit))
+	case d.unit > Day: // The sequence's zone may show another day at that time.
+		return time.Time{}, badText(field, text, errors.New("has a time of day: give the day alone, such as 2026-12-25"))
+	}
+	return time.UnixMilli(d.wall).UTC(), nil
 }
 
 // ParseInstant reads Unix milliseconds, or a date with an optional time of day
@@ -69,11 +83,11 @@ func ParseInstant(field, text string, zone *time.Location) (int64, error) {
 	if d.zone != nil {
 		zone = d.zone
 	}
-	_, from, _, ok := Bounds(d.unit.key(d.wall), zone)
+	_, from, _, ok := Bounds(d.unit.Key(d.wall), zone)
 	if !ok {
 		return 0, badText(field, text, fmt.Errorf("is skipped by the clocks in %s: choose another time, or add an offset", zone))
 	}
-	start, _ := d.unit.around(d.wall)
+	start, _ := d.unit.Around(d.wall)
 	return from + d.wall - start, nil
 }
 
@@ -122,10 +136,10 @@ func readDate(text string) (typed, error) {
 	if !strings.HasPrefix(text, "-") {
 		text = fold(separators.Replace(ordinalPattern.ReplaceAllString(text, "$1")))
 	}
-	for unit, layouts := range dateLayouts {
-		for _, layout := range layouts {
+	for _, unit := range Units {
+		for _, layout := range dateLayouts[unit] {
 			if t, err := time.Parse(layout, text); err == nil && t.Year() > 0 {
-				return typed{unit: Unit(unit), wall: t.UnixMilli()}, nil
+				return typed{unit: unit, wall: t.UnixMilli()}, nil
 			}
 		}
 	}

@@ -14,7 +14,7 @@ const (
 // Span is a stretch of instants over which a period's key and the zone's offset
 // both stay the same. Around a change of offset it is shorter than the period.
 type Span struct {
-	// Key is "" for Never, then "2026", "2026:12" and so on down to the second.
+	// Key names the period: see [Unit.Key].
 	Key string
 	// From is the first instant, and To the one after the last.
 	From, To int64
@@ -30,8 +30,8 @@ func At(unit Unit, zone *time.Location, ms int64) Span {
 	offset, to := offsetAt(zone, ms)
 	s := Span{From: math.MinInt64, To: to, Offset: offset}
 	if unit != Never {
-		start, end := unit.around(ms + offset)
-		s.Key, s.From, s.To = unit.key(start), start-offset, min(to, end-offset)
+		start, end := unit.Around(ms + offset)
+		s.Key, s.From, s.To = unit.Key(start), start-offset, min(to, end-offset)
 	}
 	if start, _ := time.UnixMilli(ms).In(zone).ZoneBounds(); !start.IsZero() {
 		// ZoneBounds can date a zone's latest rule from before it was adopted,
@@ -54,7 +54,7 @@ func Bounds(key string, zone *time.Location) (unit Unit, from, to int64, ok bool
 	if !ok {
 		return Never, 0, 0, false
 	}
-	start, end := unit.around(wall)
+	start, end := unit.Around(wall)
 	from, to = math.MaxInt64, math.MinInt64
 	for at := start - reach; at < end+reach; {
 		offset, next := offsetAt(zone, at)
@@ -78,18 +78,7 @@ func Latest(unit Unit, zone *time.Location, ms int64) string {
 		wall = max(wall, min(next-1, ms)+offset)
 		at = next
 	}
-	return unit.key(wall)
-}
-
-// parseKey returns the unit of a key, and the wall time at which it starts.
-func parseKey(key string) (unit Unit, wall int64, ok bool) {
-	for u := Year; u <= Second; u++ {
-		if layout := units[u].keyLayout; len(layout) == len(key) {
-			t, err := time.Parse(layout, key)
-			return u, t.UnixMilli(), err == nil
-		}
-	}
-	return Never, 0, false
+	return unit.Key(wall)
 }
 
 // offsetAt returns the zone's offset at ms, and a later instant until which it holds.
@@ -104,7 +93,7 @@ func offsetAt(zone *time.Location, ms int64) (offset, until int64) {
 		until = end.UnixMilli()
 	default:
 		// ZoneBounds ends a leap year a day early in zones that follow a rule.
-		_, until = Day.around(ms)
+		_, until = Day.Around(ms)
 	}
 	return int64(seconds) * 1000, until
 }

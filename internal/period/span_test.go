@@ -1,6 +1,7 @@
 package period
 
 import (
+	"fmt"
 	"math"
 	"testing"
 	"time"
@@ -29,7 +30,16 @@ func instant(t rapid.TB, text string) int64 {
 func shown(unit Unit, zone *time.Location, ms int64) (key string, offset int64) {
 	at := time.UnixMilli(ms).In(zone)
 	_, seconds := at.Zone()
-	return at.Format("2006:01:02:15:04:05")[:[]int{0, 4, 7, 10, 13, 16, 19}[unit]], int64(seconds) * 1000
+	switch unit {
+	case Week:
+		year, week := at.ISOWeek()
+		key = fmt.Sprintf("%d:W%02d", year, week)
+	case Quarter:
+		key = fmt.Sprintf("%d:Q%d", at.Year(), (at.Month()+2)/3)
+	default:
+		key = at.Format("2006:01:02:15:04:05")[:map[Unit]int{Year: 4, Month: 7, Day: 10, Hour: 13, Minute: 16, Second: 19}[unit]]
+	}
+	return key, int64(seconds) * 1000
 }
 
 func TestNeverInAFixedZoneIsAllTime(t *testing.T) {
@@ -46,6 +56,12 @@ func TestBounds(t *testing.T) {
 		{"Europe/Berlin", "2040:12", "2040-11-30T23:00:00Z", "2040-12-31T23:00:00Z"},
 		{"Europe/Berlin", "2026:10:25:02", "2026-10-25T00:00:00Z", "2026-10-25T02:00:00Z"},
 		{"Europe/Berlin", "2026:10:25:02:30:00", "2026-10-25T00:30:00Z", "2026-10-25T01:30:01Z"},
+		{"Europe/Berlin", "2025:W01", "2024-12-29T23:00:00Z", "2025-01-05T23:00:00Z"},
+		{"UTC", "2026:W53", "2026-12-28T00:00:00Z", "2027-01-04T00:00:00Z"},
+		{"Europe/Berlin", "2026:Q1", "2025-12-31T23:00:00Z", "2026-03-31T22:00:00Z"},
+		{"Asia/Kolkata", "2026@04-01", "2026-03-31T18:30:00Z", "2027-03-31T18:30:00Z"},
+		{"UTC", "2026:Q4@04-06", "2027-01-06T00:00:00Z", "2027-04-06T00:00:00Z"},
+		{"UTC", "2026:Q2@11-30", "2027-03-01T00:00:00Z", "2027-05-30T00:00:00Z"},
 		{"America/Sao_Paulo", "2018:11:04", "2018-11-04T03:00:00Z", "2018-11-05T02:00:00Z"},
 	} {
 		_, from, to, ok := Bounds(c.key, mustZone(t, c.zone))
@@ -53,7 +69,8 @@ func TestBounds(t *testing.T) {
 			t.Errorf("%+v: got %d, %d, %t", c, from, to, ok)
 		}
 	}
-	for _, key := range []string{"worker", "2026:13", "2026:02:30", "2026-12-25", "26", "2026:03:29:02"} {
+	for _, key := range []string{"worker", "2026:13", "2026:02:30", "2026-12-25", "26", "2026:03:29:02",
+		"2026:W00", "2025:W53", "2026:W1", "2026:Q5", "2026:Q0", "2026:W01@04-01", "2026@02-29", "2026@01-01", "2026@13-01"} {
 		if _, _, _, ok := Bounds(key, mustZone(t, "Europe/Berlin")); ok {
 			t.Errorf("%q has bounds", key)
 		}
@@ -82,7 +99,7 @@ func TestSpanProperties(t *testing.T) {
 	for _, c := range awkward {
 		t.Run(c[0], rapid.MakeCheck(func(t *rapid.T) {
 			zone := mustZone(t, c[0])
-			unit := Unit(rapid.IntRange(int(Never), int(Second)).Draw(t, "unit"))
+			unit := rapid.SampledFrom(Units).Draw(t, "unit")
 			scale := rapid.SampledFrom([]int64{1, 1000, 60_000, 3600_007, 86400_011}).Draw(t, "scale")
 			ms := instant(t, c[1]) + scale*rapid.Int64Range(-400, 400).Draw(t, "steps")
 

@@ -19,13 +19,13 @@ func wantRefusal(t *testing.T, input string, err error, field, words string) {
 }
 
 func TestParseUnit(t *testing.T) {
-	for text, want := range map[string]Unit{"never": Never, " Daily\r\n": Day, "MONTH": Month, "second": Second} {
+	for text, want := range map[string]Unit{"never": Never, " Daily\r\n": Day, "MONTH": Month, "weekly": Week, "Quarter": Quarter, "second": Second} {
 		if got, err := ParseUnit(text); got != want || err != nil {
 			t.Errorf("%q: got %s, %v", text, got, err)
 		}
 	}
-	_, err := ParseUnit("weekly")
-	wantRefusal(t, "weekly", err, "reset", "year, month, day")
+	_, err := ParseUnit("fortnightly")
+	wantRefusal(t, "fortnightly", err, "reset", "year, quarter, month, week, day")
 }
 
 func TestLoadZone(t *testing.T) {

@@ -14,61 +14,97 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 )
 
-// Unit is the length of a period. A greater Unit is a shorter period.
+// Unit is a way to cut time into periods. A greater Unit gives shorter ones.
+//
+// The low bits of a fiscal year or quarter hold its YearStart, so whoever has a
+// sequence's unit cannot forget when its year starts.
 type Unit int
 
-// The units. Never is one period that holds all time.
+// The units of the calendar. Never is one period that holds all time, and a Week is ISO's.
 const (
-	Never Unit = iota
+	Never Unit = iota << yearStartBits
 	Year
+	Quarter
 	Month
+	Week
 	Day
 	Hour
 	Minute
 	Second
 )
 
-var units = [...]struct{ name, adverb, keyLayout string }{
-	Never:  {"never", "none", ""},
-	Year:   {"year", "yearly", "2006"},
-	Month:  {"month", "monthly", "2006:01"},
-	Day:    {"day", "daily", "2006:01:02"},
-	Hour:   {"hour", "hourly", "2006:01:02:15"},
-	Minute: {"minute", "minutely", "2006:01:02:15:04"},
-	Second: {"second", "secondly", "2006:01:02:15:04:05"},
+// Units lists the units of the calendar, from the longest.
+var Units = []Unit{Never, Year, Quarter, Month, Week, Day, Hour, Minute, Second}
+
+type unitNames struct{ name, adverb, keyLayout string }
+
+// names is in the order of Units.
+var names = [...]unitNames{
+	{"never", "none", ""},
+	{"year", "yearly", "2006"},
+	{"quarter", "quarterly", ""},
+	{"month", "monthly", "2006:01"},
+	{"week", "weekly", ""},
+	{"day", "daily", "2006:01:02"},
+	{"hour", "hourly", "2006:01:02:15"},
+	{"minute", "minutely", "2006:01:02:15:04"},
+	{"second", "secondly", "2006:01:02:15:04:05"},
 }
+
+func (u Unit) names() unitNames { return names[u>>yearStartBits] }
 
 // ParseUnit reads a unit's name, such as "day" or "Daily".
 func ParseUnit(text string) (Unit, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
-	for u, names := range units {
-		if word == names.name || word == names.adverb {
-			return Unit(u), nil
+	for _, u := range Units {
+		if n := u.names(); word == n.name || word == n.adverb {
+			return u, nil
 		}
 	}
-	return Never, fault.Invalid.In("reset", "reset %.40q is not a period: use never, year, month, day, hour, minute or second", text)
+	return Never, fault.Invalid.In("reset", "reset %.40q is not a period: use never, year, quarter, month, week, day, hour, minute or second", text)
 }
 
-func (u Unit) String() string { return units[u].name }
+func (u Unit) String() string { return u.names().name }
 
-// key names the period that holds a wall time.
-func (u Unit) key(wall int64) string {
-	return time.UnixMilli(wall).UTC().Format(units[u].keyLayout)
+// From returns the fiscal year or quarter for u. Other units stay as they are.
+func (u Unit) From(starts YearStart) Unit {
+	if u = u.Plain(); u == Year || u == Quarter {
+		return u + Unit(starts)
+	}
+	return u
 }
 
-// around returns the wall times at which the period that holds wall starts and
+// Plain undoes From.
+func (u Unit) Plain() Unit { return u - Unit(u.starts()) }
+
+func (u Unit) starts() YearStart { return YearStart(u & (1<<yearStartBits - 1)) }
+
+// Around returns the wall times at which the period that holds wall starts and
 // ends. Never has none.
-func (u Unit) around(wall int64) (start, end int64) {
-	t := time.UnixMilli(wall).UTC()
-	switch u {
+func (u Unit) Around(wall int64) (start, end int64) {
+	t, starts := time.UnixMilli(wall).UTC(), u.starts()
+	var length time.Duration
+	switch u.Plain() {
 	case Year:
-		t = time.Date(t.Year(), 1, 1, 0, 0, 0, 0, time.UTC)
-		return t.UnixMilli(), t.AddDate(1, 0, 0).UnixMilli()
+		year, _ := starts.Of(t.Date())
+		return starts.first(year, 1), starts.first(year+1, 1)
+	case Quarter:
+		year, quarter := starts.Of(t.Date())
+		return starts.first(year, quarter), starts.first(year, quarter+1)
 	case Month:
 		t = time.Date(t.Year(), t.Month(), 1, 0, 0, 0, 0, time.UTC)
 		return t.UnixMilli(), t.AddDate(0, 1, 0).UnixMilli()
+	case Week: // Truncate counts from 0001-01-01, which is a Monday.
+		length = 7 * day
+	case Day:
+		length = day
+	case Hour:
+		length = time.Hour
+	case Minute:
+		length = time.Minute
+	case Second:
+		length = time.Second
 	}
-	length := [...]time.Duration{Day: day, Hour: time.Hour, Minute: time.Minute, Second: time.Second}[u]
 	start = t.Truncate(length).UnixMilli()
 	return start, start + length.Milliseconds()
 }

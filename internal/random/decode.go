@@ -12,48 +12,85 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 )
 
-// Parts is what a UUID or ULID shows.
+// Parts is what an ID shows by its shape alone.
 type Parts struct {
-	// Kind is "ulid", or "uuid" and the version.
+	// Kind is "ulid", "typeid", "objectid", "ksuid", "xid", or "uuid" and the
+	// version if it has one.
 	Kind string
 	// Text is the canonical spelling.
 	Text string
-	// Time is in UTC, or zero if the ID holds none.
+	// Time is in UTC, or zero if the ID holds none. It is a multiple of Tick.
 	Time time.Time
+	Tick time.Duration
+	// Variant is set for a UUID that has no version: "nil", "max", "NCS",
+	// "Microsoft", "future", or "unassigned" for a version that RFC 9562 lacks.
+	Variant string
+	// Prefix and UUID are those of a TypeID.
+	Prefix, UUID string
 }
 
-// Recognised reports whether text has the shape of a UUID or ULID. Digits alone
-// do not count, since they are far likelier to be a serial number.
+// Recognised reports whether text has the shape of an ID that Decode knows. Digits
+// alone do not count, since they are far likelier to be a serial number.
 func Recognised(text string) bool {
 	_, err := Decode(text)
-	return err == nil && strings.Trim(strings.TrimSpace(text), "0123456789") != ""
+	return err == nil && !allDigits(strings.TrimSpace(text))
 }
 
-// Decode takes apart a ULID or a UUID, in either letter case. A UUID may lack
-// its hyphens, or come in braces or as a URN.
+func allDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+// Decode takes apart a ULID, UUID, TypeID, ObjectId, KSUID or xid. A ULID, UUID or
+// ObjectId may be in either letter case, and a UUID may lack its hyphens, or come in
+// braces or as a URN.
 func Decode(text string) (Parts, error) {
 	text = strings.TrimSpace(text)
-	if id, err := ulid.ParseStrict(text); err == nil {
-		return Parts{Kind: "ulid", Text: id.String(), Time: id.Timestamp().UTC()}, nil
+	for _, decode := range []func(string) (Parts, bool){decodeULID, decodeUUID, decodeTypeID, decodeObjectID, decodeKSUID, decodeXID} {
+		if p, ok := decode(text); ok {
+			return p, nil
+		}
 	}
-	id, err := uuid.Parse(text)
-	if err != nil || uuid.Validate(text) != nil { // Parse takes any character for a brace
-		return Parts{}, fault.Invalid.In("id", "%.64q is neither a UUID nor a ULID: "+
-			"give 32 hexadecimal digits as 8-4-4-4-12, or the 26 characters of a ULID", text)
-	}
-	return Parts{Kind: "uuid" + strconv.Itoa(int(id.Version())), Text: id.String(), Time: timeOf(id)}, nil
+	return Parts{}, fault.Invalid.In("id", "%.64q is neither a UUID nor a ULID, TypeID, ObjectId, KSUID or xid: "+
+		"give the whole ID, such as 32 hexadecimal digits as 8-4-4-4-12, or the 26 characters of a ULID", text)
 }
 
-func timeOf(id uuid.UUID) time.Time {
-	if id.Variant() != uuid.RFC4122 {
-		return time.Time{}
+func decodeULID(text string) (Parts, bool) {
+	id, err := ulid.ParseStrict(text)
+	return Parts{Kind: "ulid", Text: id.String(), Time: id.Timestamp().UTC(), Tick: time.Millisecond}, err == nil
+}
+
+func decodeUUID(text string) (Parts, bool) {
+	id, err := uuid.Parse(text)
+	return uuidParts(id), err == nil && uuid.Validate(text) == nil // Parse takes any character for a brace
+}
+
+var variants = map[uuid.Variant]string{uuid.Reserved: "NCS", uuid.Microsoft: "Microsoft", uuid.Future: "future"}
+
+func uuidParts(id uuid.UUID) Parts {
+	p := Parts{Kind: "uuid", Text: id.String()}
+	switch version := id.Version(); {
+	case id == uuid.Nil:
+		p.Variant = "nil"
+	case id == uuid.Max:
+		p.Variant = "max"
+	case id.Variant() != uuid.RFC4122:
+		p.Variant = variants[id.Variant()]
+	case version < 1 || version > 8:
+		p.Variant = "unassigned"
+	default:
+		p.Kind += strconv.Itoa(int(version))
+		p.Time, p.Tick = timeOf(id)
 	}
-	switch id.Version() {
-	case 1, 7:
-		return time.Unix(id.Time().UnixTime()).UTC()
+	return p
+}
+
+func timeOf(id uuid.UUID) (at time.Time, tick time.Duration) {
+	const step = time.Millisecond / stepsPerMilli
+	switch high := binary.BigEndian.Uint64(id[:]); id.Version() {
+	case 1:
+		return time.Unix(id.Time().UnixTime()).UTC(), step
 	case 6: // google/uuid counts the version's bits as time
-		high := binary.BigEndian.Uint64(id[:])
-		return time.Unix(uuid.Time(high>>16<<12 | high&0xfff).UnixTime()).UTC()
+		return time.Unix(uuid.Time(high>>16<<12 | high&0xfff).UnixTime()).UTC(), step
+	case 7:
+		return time.UnixMilli(int64(high >> 16)).UTC(), time.Millisecond
 	}
-	return time.Time{}
+	return time.Time{}, 0
 }

@@ -1,5 +1,5 @@
-// Package random issues and decodes UUIDs and ULIDs, which need no store: they
-// are unique by overwhelming chance.
+// Package random issues and decodes UUIDs, ULIDs and TypeIDs, which need no store:
+// they are unique by overwhelming chance. It also decodes other systems' IDs of that sort.
 package random
 
 import (
@@ -40,7 +40,7 @@ func New(kind string, clk *clock.Clock) (*Generator, error) {
 			return id.String(), err
 		}}, nil
 	case "uuid7":
-		return &Generator{next: timed(clk, 0, 1<<48, (&version7{ms: -1}).at)}, nil
+		return newVersion7(clk, uuid.UUID.String), nil
 	case "ulid":
 		entropy := ulid.Monotonic(rand.Reader, 0)
 		return &Generator{next: timed(clk, 0, 1<<48, func(ms int64) (string, error) {
@@ -114,6 +114,11 @@ func (v *version1) at(unix int64) (string, error) {
 type version7 struct {
 	ms      int64
 	counter uint64
+	spell   func(uuid.UUID) string
+}
+
+func newVersion7(clk *clock.Clock, spell func(uuid.UUID) string) *Generator {
+	return &Generator{next: timed(clk, 0, 1<<48, (&version7{ms: -1, spell: spell}).at)}
 }
 
 func (v *version7) at(ms int64) (string, error) {
@@ -128,5 +133,5 @@ func (v *version7) at(ms int64) (string, error) {
 	}
 	binary.BigEndian.PutUint64(id[0:], uint64(ms)<<16|0x7000|v.counter>>30&0xfff)
 	binary.BigEndian.PutUint32(id[8:], uint32(v.counter)&(1<<30-1)|1<<31)
-	return id.String(), nil
+	return v.spell(id), nil
 }

@@ -42,12 +42,12 @@ func distinct(ids []string) int { return len(slices.Compact(slices.Sorted(slices
 func TestPublishedValues(t *testing.T) {
 	rfc := time.Date(2022, 2, 22, 19, 22, 22, 0, time.UTC)
 	for _, want := range []Parts{
-		{"uuid1", "c232ab00-9414-11ec-b3c8-9f6bdeced846", rfc},
-		{"uuid4", "919108f7-52d1-4320-9bac-f847db4148a8", time.Time{}},
-		{"uuid5", "2ed6657d-e927-568b-95e1-2665a8aea6a2", time.Time{}},
-		{"uuid6", "1ec9414c-232a-6b00-b3c8-9f6bdeced846", rfc},
-		{"uuid7", "017f22e2-79b0-7cc3-98c4-dc0c0c07398f", rfc},
-		{"ulid", "01D78XZ44G0000000000000000", time.Date(2019, 3, 31, 3, 51, 23, 536e6, time.UTC)},
+		{Kind: "uuid1", Text: "c232ab00-9414-11ec-b3c8-9f6bdeced846", Time: rfc, Tick: 100},
+		{Kind: "uuid4", Text: "919108f7-52d1-4320-9bac-f847db4148a8"},
+		{Kind: "uuid5", Text: "2ed6657d-e927-568b-95e1-2665a8aea6a2"},
+		{Kind: "uuid6", Text: "1ec9414c-232a-6b00-b3c8-9f6bdeced846", Time: rfc, Tick: 100},
+		{Kind: "uuid7", Text: "017f22e2-79b0-7cc3-98c4-dc0c0c07398f", Time: rfc, Tick: time.Millisecond},
+		{Kind: "ulid", Text: "01D78XZ44G0000000000000000", Time: time.Date(2019, 3, 31, 3, 51, 23, 536e6, time.UTC), Tick: time.Millisecond},
 	} {
 		texts := []string{strings.ToLower(want.Text), strings.ToUpper(want.Text), " " + want.Text + "\r\n"}
 		if want.Kind != "ulid" {

@@ -3,26 +3,32 @@ package template
 import (
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/idmint/idmint/internal/alphabet"
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/period"
 )
 
 // Fields is what an ID shows.
 type Fields struct {
-	// Wall is the wall time down to Finest, as UTC, with milliseconds if they
-	// and the second are printed. It is zero if the year is not printed.
-	Wall time.Time
-	// Finest is the finest unit that is printed along with all coarser ones.
+	// Text is the ID as it was printed, which may differ from how it was typed.
+	Text string
+	// Finest is the shortest period that the ID is known to be from, and Wall is
+	// that period's start, as UTC. They are zero if no year is printed.
 	Finest period.Unit
+	Wall   time.Time
+	// Milli reports whether Wall also has the millisecond.
+	Milli bool
+	// Within is a wall time in the counter's period, under any reset that the template allows.
+	Within int64
 	Seq    int64
-	// Scope is not empty if the template prints it, and otherwise unchecked.
-	Scope string
-	Node  int64
-	Rand  string
+	Scope  string
+	Node   int64
+	Shard  int64
+	Rand   string
 }
 
 // Decode reads the fields back from an ID, ignoring spaces around it.
@@ -35,88 +41,227 @@ func (t *Template) Decode(id string) (Fields, error) {
 }
 
 func (t *Template) decode(id string) (Fields, error) {
-	varying := len(id) - t.fixed
-	switch varies := t.seq.width == 0 || t.Scoped(); {
-	case varies && varying < 1:
-		return Fields{}, fmt.Errorf("it is %d bytes long and needs at least %d", len(id), t.fixed+1)
-	case !varies && varying != 0:
-		return Fields{}, fmt.Errorf("it is %d bytes long and needs exactly %d", len(id), t.fixed)
+	found, err := t.readings(id)
+	if err != nil {
+		return Fields{}, err
 	}
-	var (
-		f    = Fields{Finest: t.finest()}
-		seen [kinds]bool
-		// In a leap year's January, every day that might be printed exists.
-		values = [kinds]int64{year: 2000, month: 1, day: 1}
-	)
-	for _, p := range t.parts {
-		at, width := p.place(varying), p.width
-		if width == 0 {
-			width = varying
-		}
-		text := id[at : at+width]
-		n, err := p.read(text)
-		switch {
-		case err != nil:
-			return Fields{}, err
-		case p.kind == scope:
-			f.Scope = text
-		case p.kind == random:
-			f.Rand = text
-		case p.kind == check && text[0] != luhn([]byte(id[:at])):
-			return Fields{}, errors.New("its check digit is wrong")
-		case seen[p.kind] && values[p.kind] != n:
-			return Fields{}, fmt.Errorf("it shows two different values for %s", p.text)
-		}
-		seen[p.kind], values[p.kind] = true, n
+	// An ID as it was printed has one count, scope and period, whichever way it is
+	// read. Another letter case can open a second reading.
+	if exact := slices.DeleteFunc(slices.Clone(found), func(r reading) bool { return string(r.text) != id }); len(exact) > 0 {
+		found = exact
 	}
-	f.Seq, f.Node = values[seq], values[node]
-	var err error
-	f.Wall, err = wallTime(values, f.Finest)
-	return f, err
+	r := found[0]
+	f := Fields{Text: string(r.text), Within: r.first + r.clock(), Seq: r.values[seq], Scope: r.scope, Node: r.values[node], Shard: r.values[shard], Rand: r.rand}
+	timed := true
+	for _, other := range found[1:] {
+		if string(other.text) != f.Text {
+			return Fields{}, errors.New("it can be read in two ways unless it is typed as it was printed")
+		}
+		r.first, r.last = min(r.first, other.first), max(r.last, other.last)
+		timed = timed && other.clock() == r.clock()
+	}
+	if t.any(kind.isYear) {
+		t.date(&f, &r, timed)
+	}
+	return f, nil
 }
 
-// read checks the text in p's place, and returns the number that it shows.
-func (p *part) read(text string) (int64, error) {
-	switch {
-	case p.kind == literal && text != p.text:
-		return 0, fmt.Errorf("it has %q where %q belongs", text, p.text)
-	case p.kind == literal || p.kind == scope:
-		return 0, nil
+// date fills in the shortest period that holds every time that r can be from.
+func (t *Template) date(f *Fields, r *reading, timed bool) {
+	for _, unit := range []period.Unit{period.Day, period.Week, period.Month, period.Quarter.From(t.starts), period.Year.From(t.starts), period.Year} {
+		if start, end := unit.Around(r.first); r.last < end {
+			f.Finest, f.Wall = unit, time.UnixMilli(start).UTC()
+			break
+		}
 	}
-	n, err := strconv.ParseUint(text, 10, 63)
+	if f.Finest != period.Day || !timed {
+		return
+	}
+	for _, c := range clockUnits {
+		if !t.shows.has(c.kind) {
+			return
+		}
+		f.Finest, f.Wall = c.unit, f.Wall.Add(time.Duration(r.values[c.kind])*c.length)
+	}
+	f.Milli, f.Wall = t.shows.has(milli), f.Wall.Add(time.Duration(r.values[milli])*time.Millisecond)
+}
+
+// reading is one way to cut an ID into a template's parts.
+type reading struct {
+	text                   []byte // so far, as it was printed
+	values                 values
+	seen                   kindSet
+	scope, rand            string
+	seqAt, seqEnd, checkAt int
+	first, last            int64 // of the days that print so
+}
+
+// clock returns the time of day that r shows, in milliseconds.
+func (r *reading) clock() int64 {
+	return ((r.values[hour]*60+r.values[minute])*60+r.values[second])*1000 + r.values[milli]
+}
+
+// readings returns every way to read an ID, or why the one that came furthest failed.
+func (t *Template) readings(id string) (found []reading, err error) {
+	var shortest, longest int
+	for i := range t.parts {
+		shortest, longest = shortest+t.parts[i].min, longest+t.parts[i].max
+	}
 	switch {
-	case errors.Is(err, strconv.ErrRange):
+	case shortest == longest && len(id) != shortest:
+		return nil, fmt.Errorf("it is %d bytes long and needs exactly %d", len(id), shortest)
+	case len(id) < shortest:
+		return nil, fmt.Errorf("it is %d bytes long and needs at least %d", len(id), shortest)
+	case len(id) > longest:
+		return nil, fmt.Errorf("it is %d bytes long and has room for %d", len(id), longest)
+	}
+	furthest := -1
+	fail := func(i int, cause error) {
+		if i > furthest {
+			furthest, err = i, cause
+		}
+	}
+	// read goes on from part i, where the parts that remain take from shortest to longest bytes.
+	var read func(r reading, i, shortest, longest int)
+	read = func(r reading, i, shortest, longest int) {
+		if i == len(t.parts) {
+			if cause := t.finish(&r); cause != nil {
+				fail(i, cause)
+			} else {
+				found = append(found, r)
+			}
+			return
+		}
+		p, rest := &t.parts[i], id[len(r.text):]
+		shortest, longest = shortest-p.min, longest-p.max
+		for width := max(p.min, len(rest)-longest); width <= min(p.max, len(rest)-shortest); width++ {
+			next := r
+			if cause := t.readPart(&next, p, rest[:width]); cause != nil {
+				fail(i, cause)
+			} else {
+				read(next, i+1, shortest, longest)
+			}
+		}
+	}
+	if read(reading{text: make([]byte, 0, len(id))}, 0, shortest, longest); len(found) > 0 {
+		return found, nil
+	}
+	return nil, err
+}
+
+// readPart adds to r the text in p's place.
+func (t *Template) readPart(r *reading, p *part, text string) error {
+	switch p.kind {
+	case literal:
+		if text != p.text && (!strings.EqualFold(text, p.text) || !t.anyCase()) {
+			return fmt.Errorf("it has %q where %q belongs", text, p.text)
+		}
+		r.text = append(r.text, p.text...)
+		return nil
+	case scope:
+		for i, c := range text {
+			if !InScope(c, i == 0) {
+				return fmt.Errorf("%q cannot be a scope", text)
+			}
+		}
+		r.scope, r.text = text, append(r.text, text...)
+		return nil
+	case check:
+		r.checkAt, r.text = len(r.text), append(r.text, text...)
+		return nil
+	case seq:
+		r.seqAt, r.seqEnd = len(r.text), len(r.text)+len(text)
+	case random:
+		r.rand = text
+	}
+	n, err := p.read(text)
+	switch {
+	case err != nil:
+		return err
+	case r.seen.has(p.kind) && r.values[p.kind] != n:
+		return fmt.Errorf("it shows two different values for the %s", dateKinds[p.kind].name)
+	}
+	r.seen, r.values[p.kind], r.text = r.seen.with(p.kind), n, p.append(r.text, n)
+	return nil
+}
+
+// read returns the value that text shows in p's place.
+func (p *part) read(text string) (int64, error) {
+	if p.words != nil {
+		i := slices.IndexFunc(p.words, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) })
+		if i < 0 {
+			return 0, fmt.Errorf("it has %q where a %s such as %s belongs", text, dateKinds[p.kind].name, p.words[len(p.words)-1])
+		}
+		return int64(i + 1), nil
+	}
+	n, err := p.digits.Parse(text)
+	switch {
+	case errors.Is(err, alphabet.ErrRange):
 		return 0, fmt.Errorf("its %s is too large", p.text)
 	case err != nil:
 		return 0, fmt.Errorf("it has %.40q where the digits of %s belong", text, p.text)
-	case p.width == 0 && len(text) > 1 && text[0] == '0':
-		return 0, errors.New("its unpadded {seq} starts with a zero")
-	case p.kind == year && p.width == 2:
-		n += 2000
+	case len(text) > max(p.min, p.digits.Width(uint64(n))):
+		return 0, fmt.Errorf("its %s starts with a zero that does not pad it", p.text)
 	}
-	return int64(n), nil
+	if n -= p.offset; n < p.lowest || n > p.highest {
+		return 0, fmt.Errorf("its %s, %d, is not from %d to %d", dateKinds[p.kind].name, n, p.lowest, p.highest)
+	}
+	return n, nil
 }
 
-// wallTime checks the date and time in values, and returns them down to finest.
-func wallTime(values [kinds]int64, finest period.Unit) (time.Time, error) {
-	compose := func() time.Time {
-		return time.Date(int(values[year]), time.Month(values[month]), int(values[day]),
-			int(values[hour]), int(values[minute]), int(values[second]), int(values[milli])*1e6, time.UTC)
-	}
-	days := time.Date(int(values[year]), time.Month(values[month])+1, 0, 0, 0, 0, 0, time.UTC).Day()
-	lowest := [kinds]int64{year: 1, month: 1, day: 1}
-	highest := [kinds]int64{year: 9999, month: 12, day: int64(days), hour: 23, minute: 59, second: 59}
-	for k := year; k <= second; k++ {
-		if values[k] < lowest[k] || values[k] > highest[k] {
-			return time.Time{}, fmt.Errorf("its %s, %d, is not from %d to %d", period.Unit(k), values[k], lowest[k], highest[k])
+// finish makes the checks that need all of r's parts, and gives r a text of its own.
+func (t *Template) finish(r *reading) error {
+	typed := r.text
+	if r.text = slices.Clone(typed); t.shows.has(check) {
+		t.putCheck(r.text, r.checkAt, r.text[r.seqAt:r.seqEnd])
+		if !t.sameCheck(typed[r.checkAt:], r.text[r.checkAt:]) {
+			return errors.New("its check digit is wrong")
 		}
 	}
-	switch finest {
-	case period.Never:
-		return time.Time{}, nil
-	case period.Second:
-		return compose(), nil
+	if t.any(kind.ofDay) && !t.findDays(r) {
+		var shown []string
+		for k := year; k <= yearDay; k++ {
+			if r.seen.has(k) {
+				shown = append(shown, fmt.Sprintf("its %s, %d", dateKinds[k].name, r.values[k]))
+			}
+		}
+		return fmt.Errorf("no date has %s", strings.Join(shown, ", with "))
 	}
-	copy(values[finest+1:], lowest[finest+1:])
-	return compose(), nil
+	return nil
+}
+
+// sameCheck reports whether the check that starts typed means the one that starts right.
+func (t *Template) sameCheck(typed, right []byte) bool {
+	if t.hybrid == nil {
+		return string(typed) == string(right)
+	}
+	got, ok := t.hybrid.Alphabet().Value(typed[0])
+	want, _ := t.hybrid.Alphabet().Value(right[0])
+	return ok && got == want
+}
+
+// findDays sets the first and last day that print as r does, and reports whether there is one.
+func (t *Template) findDays(r *reading) (ok bool) {
+	from, until := newYear(exampleYear), newYear(exampleYear+calendarYears)
+	for k := weekYear; k >= year; k-- {
+		if r.seen.has(k) {
+			from, until = max(t.from, t.reaches(k, r.values[k])), min(t.until, t.reaches(k, r.values[k]+1))
+		}
+	}
+days:
+	for wall := from; wall < until; wall += dayMs {
+		v := valuesAt(wall, t.starts)
+		for k := year; k <= yearDay; k++ {
+			if r.seen.has(k) && v[k] != r.values[k] {
+				continue days
+			}
+		}
+		if !ok {
+			r.first = wall
+		}
+		if ok, r.last = true, wall; !t.any(kind.isYear) {
+			break
+		}
+	}
+	return ok
 }

@@ -1,105 +1,87 @@
 package template
 
-import (
-	"math/rand/v2"
-	"strconv"
-	"time"
-)
+import "math/rand/v2"
 
 // Frame is a template with everything filled in that stays the same for one
 // second, scope and node. It is immutable.
 type Frame struct {
 	template *Template
 	text     string // with zeros in the other fields
+	seqAt    int
+	holes    []hole // the fields besides {seq} that change within a second; {check} is last
 }
 
-// Frame renders what is fixed in the second that holds wallMs, which is Unix
-// milliseconds plus the zone's offset. The caller has checked the year against
-// Years, and the node against NodeWidth.
+// hole is a field's place in a frame's text.
+type hole struct {
+	*part
+	at int
+}
+
+// Frame prints what is fixed in the second that holds wallMs, which is Unix
+// milliseconds plus the zone's offset. The caller has checked the time against
+// Range, and the node against NodeWidth.
 func (t *Template) Frame(wallMs int64, scopeName string, nodeNumber int64) *Frame {
-	wall := time.UnixMilli(wallMs).UTC()
-	y, mo, d := wall.Date()
-	h, mi, s := wall.Clock()
-	values := [kinds]int64{
-		year: int64(y), month: int64(mo), day: int64(d),
-		hour: int64(h), minute: int64(mi), second: int64(s), node: nodeNumber,
-	}
-	text := make([]byte, 0, maxLength)
-	for _, p := range t.parts {
+	v := valuesAt(wallMs, t.starts)
+	v[node] = nodeNumber
+	f, text, checkAt := &Frame{template: t}, make([]byte, 0, maxLength), -1
+	for i := range t.parts {
+		p := &t.parts[i]
 		switch p.kind {
 		case literal:
 			text = append(text, p.text...)
+			continue
 		case scope:
 			text = append(text, scopeName...)
-		default:
-			text = append(text, zeros[:p.width]...)
-			put(text[len(text)-p.width:], uint64(values[p.kind]))
+			continue
+		case seq:
+			f.seqAt = len(text)
+		case check:
+			checkAt = len(text)
+		case milli, shard, random:
+			f.holes = append(f.holes, hole{p, len(text)})
 		}
+		text = p.append(text, v[p.kind])
 	}
-	return &Frame{template: t, text: string(text)}
+	if checkAt >= 0 {
+		f.holes = append(f.holes, hole{t.find(check), checkAt})
+	}
+	f.text = string(text)
+	return f
 }
 
-// Append adds to dst the ID with the counter n and the millisecond ms, from 0 to
-// 999. It allocates only if dst must grow. It panics if n does not fit {seq},
-// because a number cut short would repeat an ID.
-func (f *Frame) Append(dst []byte, n int64, ms int) []byte {
+// Append adds to dst the ID with the count n, the millisecond ms from 0 to 999,
+// and a shard that fits ShardWidth. It allocates only if dst must grow. It panics
+// if n does not fit {seq}, because a number cut short would repeat an ID.
+func (f *Frame) Append(dst []byte, n int64, ms, shardNumber int) []byte {
 	t, start := f.template, len(dst)
-	if t.seq.width == 0 {
-		dst = append(dst, f.text[:t.seq.at]...)
-		dst = strconv.AppendInt(dst, n, 10)
-		dst = append(dst, f.text[t.seq.at:]...)
-	} else {
+	seqEnd := f.seqAt + t.seq.min
+	switch {
+	case uint64(n) <= uint64(t.padded):
 		dst = append(dst, f.text...)
-		at := start + t.seq.place(len(f.text)-t.fixed)
-		if put(dst[at:at+t.seq.width], uint64(n)) != 0 {
-			panic("template: the counter does not fit {seq}")
-		}
+		t.seq.digits.Put(dst[start+f.seqAt:start+seqEnd], uint64(n))
+	case n < 0 || n > t.seq.highest:
+		panic("template: the counter does not fit {seq}")
+	default:
+		dst = append(dst, f.text[:f.seqAt]...)
+		dst = t.seq.digits.Append(dst, uint64(n), 1)
+		dst = append(dst, f.text[seqEnd:]...)
 	}
 	id := dst[start:]
-	for i := range t.holes {
-		p := &t.holes[i]
-		at := p.place(len(id) - t.fixed)
-		switch p.kind {
+	widened := len(id) - len(f.text)
+	for _, h := range f.holes {
+		if h.at > f.seqAt {
+			h.at += widened
+		}
+		switch field := id[h.at : h.at+h.min]; h.kind {
 		case milli:
-			put(id[at:at+p.width], uint64(ms))
+			h.digits.Put(field, uint64(ms))
+		case shard:
+			h.digits.Put(field, uint64(shardNumber))
 		case random:
-			put(id[at:at+p.width], rand.Uint64N(1e18))
+			h.digits.Put(field, rand.Uint64N(1e18))
 		case check:
-			id[at] = luhn(id[:at])
+			t.putCheck(id, h.at, id[f.seqAt:seqEnd+widened])
 		}
 	}
 	return dst
-}
-
-// place returns where p starts in an ID whose varying field is that long.
-func (p *part) place(varying int) int {
-	if p.moves {
-		return p.at + varying
-	}
-	return p.at
-}
-
-// zeros fills the widest field.
-const zeros = "000000000000000000"
-
-// put writes the low digits of n over a field of zeros, and returns what is left of n.
-func put(field []byte, n uint64) uint64 {
-	for i := len(field) - 1; i >= 0 && n != 0; i-- {
-		field[i] = '0' + byte(n%10)
-		n /= 10
-	}
-	return n
-}
-
-// luhn returns the check digit for the digits in text.
-func luhn(text []byte) byte {
-	weights := &[2][10]uint{{0, 2, 4, 6, 8, 1, 3, 5, 7, 9}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}}
-	var sum, seen uint
-	for i := len(text) - 1; i >= 0; i-- {
-		if digit := text[i] - '0'; digit < 10 {
-			sum += weights[seen%2][digit]
-			seen++
-		}
-	}
-	return '0' + byte(sum*9%10)
 }

@@ -2,55 +2,85 @@ package template
 
 import (
 	"cmp"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/idmint/idmint/internal/alphabet"
+	"github.com/idmint/idmint/internal/checkdigit"
 	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/period"
 )
 
 const (
 	maxLength = 128
-	// maxWidth is the most digits whose every value fits an int64.
+	// maxWidth is the most decimal digits whose every value fits an int64.
 	maxWidth = 18
+	// separators may stand between date letters in one pair of braces.
+	separators = "-_/.: T年月日时時分秒"
 )
 
-var fieldKinds = map[string]kind{"seq": seq, "node": node, "rand": random, "check": check, "scope": scope}
+var numberKinds = map[string]kind{"node": node, "shard": shard, "rand": random}
 
 // slips explains the date letters that people write in place of the right ones.
 var slips = map[string]string{
 	"hh":   "is the 12-hour clock, which repeats within a day: write HH",
-	"YYYY": "is the week-based year, which is wrong around New Year: write yyyy",
-	"YY":   "is the week-based year, which is wrong around New Year: write yy",
-	"DD":   "is the day of the year: write dd for the day of the month",
+	"DD":   "is the day of the year in two digits: write dd for the day of the month, or DDD",
+	"D":    "is the day of the year: write d for the day of the month, or DDD",
 	"SS":   "is a fraction of a second: write ss for seconds, or SSS for milliseconds",
-	"M":    "varies in width: write MM",
-	"d":    "varies in width: write dd",
 	"H":    "varies in width: write HH",
+	"w":    "varies in width: write ww",
+	"WW":   "is not the week: write ww",
+	"q":    "is not the quarter: write Q",
+	"MMMM": "is the month's whole name: write MMM for its first three letters",
 }
+
+// eraPattern fits yyyy+543 and yyyy-1911:3, once spaces are gone.
+var eraPattern = regexp.MustCompile(`^yyyy([+-][1-9]\d{0,3})(?::(\d+))?$`)
 
 func refuse(format string, args ...any) error {
 	return fault.Invalid.In("template", "the template "+format, args...)
 }
 
-// Parse reads a template, and refuses one that could give an ID twice under any
-// reset. Reset makes the remaining check.
-func Parse(text string) (*Template, error) {
-	if err := checkText(text); err != nil {
-		return nil, err
+// Parse reads a template whose fiscal year has the given start. It refuses one
+// that could give an ID twice under any reset. Reset makes the remaining check.
+func Parse(text string, starts period.YearStart) (*Template, error) {
+	t, err := parse(text, starts)
+	if err == nil {
+		err = t.checkRepeats(period.Never, "template")
 	}
-	parts, err := split(text)
 	if err != nil {
 		return nil, err
 	}
-	t := &Template{parts: parts}
-	if err := cmp.Or(t.checkFields(), t.checkMonths()); err != nil {
+	return t, nil
+}
+
+func parse(text string, starts period.YearStart) (*Template, error) {
+	err := checkText(text)
+	if err != nil {
 		return nil, err
 	}
-	t.layOut()
-	return t, nil
+	t := &Template{starts: starts}
+	if t.parts, err = t.split(text); err != nil {
+		return nil, err
+	}
+	if err := t.checkFields(); err != nil {
+		return nil, err
+	}
+	t.seq = t.find(seq)
+	t.padded = t.seq.digits.Highest(t.seq.min)
+	switch t.rule {
+	case alnum:
+		t.hybrid = checkdigit.NewHybrid(alphabet.Base36)
+	case overCount:
+		t.hybrid = checkdigit.NewHybrid(t.seq.digits)
+	}
+	t.settleYears()
+	return t, cmp.Or(t.checkWeeks(), t.checkMonths(), t.checkYears())
 }
 
 func checkText(text string) error {
@@ -73,9 +103,11 @@ func checkText(text string) error {
 	return nil
 }
 
-func literalPart(text string) part { return part{kind: literal, text: text, width: len(text)} }
+func literalPart(text string) part {
+	return part{kind: literal, text: text, min: len(text), max: len(text)}
+}
 
-func split(text string) ([]part, error) {
+func (t *Template) split(text string) ([]part, error) {
 	var parts []part
 	for text != "" {
 		before, rest, opened := strings.Cut(text, "{")
@@ -92,7 +124,7 @@ func split(text string) ([]part, error) {
 		if !closed || strings.Contains(body, "{") {
 			return nil, refuse("has a { that is not closed: put each field in one pair of braces, as in {seq:5}")
 		}
-		field, err := parseField(strings.TrimSpace(body))
+		field, err := t.parseField(strings.TrimSpace(body))
 		if err != nil {
 			return nil, err
 		}
@@ -102,27 +134,97 @@ func split(text string) ([]part, error) {
 }
 
 // parseField reads what a pair of braces holds.
-func parseField(body string) ([]part, error) {
-	name, digits, sized := strings.Cut(body, ":")
-	name = strings.ToLower(strings.TrimSpace(name))
-	k, ok := fieldKinds[name]
-	if !ok {
+func (t *Template) parseField(body string) ([]part, error) {
+	name, rest, hasRest := strings.Cut(body, ":")
+	name, rest = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(rest)
+	tight := strings.ReplaceAll(body, " ", "")
+	var p part
+	var err error
+	switch named, isNamed := dateNames[strings.ToLower(tight)]; {
+	case name == "seq":
+		p, err = parseCount(body, rest, hasRest)
+	case name == "check":
+		p, err = t.parseCheck(body, rest, hasRest)
+	case name == "scope" && hasRest:
+		err = refuse("gives {scope} a width, which it cannot have: write {scope}")
+	case name == "scope":
+		p = part{kind: scope, text: "{scope}", min: 1, max: MaxScope}
+	case numberKinds[name] != literal:
+		p, err = parseNumber(numberKinds[name], name, body, rest, alphabet.Decimal)
+	case isNamed:
+		if t.starts == 0 && named.kind.isYear() { // The fiscal year is the calendar's.
+			named.kind = year
+		}
+		p = named.part(strings.ToLower(tight))
+	case name == "fy" || name == "fyend":
+		err = refuse("has {%s}, but a year has 2 or 4 digits: write {%s:2} or {%[2]s:4}", body, name)
+	case eraPattern.MatchString(tight):
+		p, err = parseEra(tight)
+	default:
 		return parseDate(body)
 	}
-	p := part{kind: k, text: "{" + name + "}"}
-	switch {
-	case sized && (k == check || k == scope):
-		return nil, refuse("gives %s a width, which it cannot have: write %[1]s", p.text)
-	case k == check:
-		p.width = 1
-	case sized || k == node || k == random:
-		width, err := strconv.Atoi(strings.TrimSpace(digits))
-		if err != nil || width < 1 || width > maxWidth {
-			return nil, refuse("has {%s}, which needs a width from 1 to %d: write it like {%s:4}", body, maxWidth, name)
-		}
-		p.width = width
+	return []part{p}, err
+}
+
+// parseNumber reads a field of a fixed width.
+func parseNumber(k kind, name, body, width string, digits *alphabet.Alphabet) (part, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(width))
+	if err != nil || n < 1 || n > maxWidth {
+		return part{}, refuse("has {%s}, which needs a width from 1 to %d: write it like {%s:4}", body, maxWidth, name)
 	}
-	return []part{p}, nil
+	return part{kind: k, text: "{" + name + "}", min: n, max: n, highest: digits.Highest(n), digits: digits, newer: k == shard}, nil
+}
+
+// parseCount reads {seq}, {seq:5}, {seq:5+} and {seq:5:hex}.
+func parseCount(body, rest string, hasRest bool) (part, error) {
+	if digits := alphabet.Named(rest); digits != nil {
+		return part{}, refuse("has {%s}, which has no width: write it like {seq:6:%s}, or {seq:1+:%[2]s} for no padding", body, digits)
+	}
+	width, name, named := strings.Cut(rest, ":")
+	width, widens := strings.CutSuffix(strings.TrimSpace(width), "+")
+	if !hasRest {
+		width = "1"
+	}
+	digits := alphabet.Decimal
+	if named {
+		if digits = alphabet.Named(name); digits == nil {
+			return part{}, refuse("has {%s}, whose alphabet is unknown: use %s", body, alphabet.Names)
+		}
+	}
+	p, err := parseNumber(seq, "seq", body, width, digits)
+	if p.newer = named || widens; widens || !hasRest {
+		p.max, p.highest = max(p.min, digits.Width(math.MaxInt64)), math.MaxInt64
+	}
+	return p, err
+}
+
+func (t *Template) parseCheck(body, name string, named bool) (part, error) {
+	var names []string
+	for r, about := range rules {
+		if !named && rule(r) == luhn || strings.EqualFold(name, about.name) {
+			t.rule = rule(r)
+			return part{kind: check, text: "{check}", min: about.width, max: about.width, digits: alphabet.Decimal, newer: named}, nil
+		}
+		names = append(names, about.name)
+	}
+	return part{}, refuse("has {%s}, which names no rule: write {check} for Luhn, or put one of %s after the colon", body, strings.Join(names[1:], ", "))
+}
+
+// parseEra reads the year of another era.
+func parseEra(body string) (part, error) {
+	m := eraPattern.FindStringSubmatch(body)
+	offset, _ := strconv.ParseInt(m[1], 10, 64) // the pattern checked it
+	width, _ := strconv.Atoi(cmp.Or(m[2], "4"))
+	if width < 1 || width > 4 {
+		return part{}, refuse("has {%s}, but a year has 1 to 4 digits: write it like {yyyy-1911:3}", body)
+	}
+	p := dateField{kind: year, min: width, max: width, offset: offset}.part(body)
+	if offset > 0 && p.highest < exampleYear {
+		size := alphabet.Decimal.Highest(width) + 1
+		return part{}, refuse("has {%s}, whose year has more than %d digits: give it more, or write {yyyy%+d:%[2]d} for its last ones",
+			body, width, offset-(exampleYear+offset)/size*size)
+	}
+	return p, nil
 }
 
 // parseDate reads runs of date letters and the separators between them.
@@ -132,16 +234,12 @@ func parseDate(body string) ([]part, error) {
 		r, _ := utf8.DecodeRuneInString(rest)
 		run := rest[:len(rest)-len(strings.TrimLeft(rest, string(r)))]
 		rest = rest[len(run):]
-		k := kind(slices.Index(letters[:], run))
-		if run == "yy" {
-			k = year
-		}
-		switch {
-		case k.dated():
-			parts = append(parts, part{kind: k, text: "{" + run + "}", width: len(run)})
-		case strings.ContainsRune("-_/.: T年月日时時分秒", r):
+		switch f, known := dateLetters[run]; {
+		case known:
+			parts = append(parts, f.part(run))
+		case strings.ContainsRune(separators, r):
 			parts = append(parts, literalPart(run))
-		case slips[run] != "" && strings.Trim(body, "yYMdDHhmsST-_/.: 年月日时時分秒") == "":
+		case slips[run] != "" && strings.Trim(body, "yYQqMwWdDHhmsS"+separators) == "":
 			return nil, refuse("has %s, which %s", run, slips[run])
 		default:
 			return nil, unknownField(body)
@@ -154,25 +252,42 @@ func parseDate(body string) ([]part, error) {
 }
 
 func unknownField(body string) error {
-	return refuse("has the unknown field {%s}: use {seq:5}, {node:4}, {rand:4}, {check}, {scope}, or a date made of yyyy, yy, MM, dd, HH, mm, ss and SSS", body)
+	return refuse("has the unknown field {%s}: use {seq:5}, {scope}, {check}, {node:4}, {shard:2}, {rand:4}, {fy:4}, {fyend:4}, {roman}, "+
+		"{yyyy+543}, or a date made of yyyy, yy, Q, MMM, MM, M, dd, d, DDD, YYYY with ww, HH, mm, ss and SSS", body)
 }
 
 func (t *Template) checkFields() error {
-	var seen [kinds]bool
 	for _, p := range t.parts {
-		if p.kind >= seq && seen[p.kind] {
+		if p.kind >= seq && t.shows.has(p.kind) {
 			return refuse("has %s twice: keep one", p.text)
 		}
-		seen[p.kind] = true
+		t.shows = t.shows.with(p.kind)
 	}
-	counter, _ := t.find(seq)
-	switch digits, _ := t.find(random); {
-	case !seen[seq] && seen[random]:
-		return refuse("has no {seq}, and random digits can repeat: replace {rand:%d} with {seq:%[1]d} and set hide, for digits that look random and never collide", digits.width)
-	case !seen[seq]:
-		return refuse("has no {seq}, so IDs would repeat: add a counter such as {seq:5}")
-	case seen[scope] && counter.width == 0:
-		return refuse("has two fields of varying width, {scope} and {seq}, so two IDs could read the same: give the counter a width, as in {seq:6}")
+	switch {
+	case t.shows.has(seq):
+		return nil
+	case t.shows.has(random):
+		return refuse("has no {seq}, and random digits can repeat: replace {rand:%d} with {seq:%[1]d} and set hide, for digits that look random and never collide", t.width(random))
+	}
+	return refuse("has no {seq}, so IDs would repeat: add a counter such as {seq:5}")
+}
+
+// checkWeeks keeps a week and its year together. Apart they go wrong only in the
+// days around New Year, which nobody tries out.
+func (t *Template) checkWeeks() error {
+	switch p := t.find(weekYear); {
+	case p != nil && !t.shows.has(week):
+		letters := strings.Trim(p.text, "{}")
+		return refuse("has %s, which is the week-based year, and wrong around New Year: write %s, or add {ww}", letters, strings.ToLower(letters))
+	case p == nil && t.shows.has(week):
+		return refuse("has {ww} without the week's own year, so it repeats at a year's ends, where 2024-01-01 and 2024-12-30 are both in a week 01: write {YYYY}{ww} or {YY}{ww}")
+	}
+	return nil
+}
+
+func (t *Template) checkYears() error {
+	if t.from >= t.until {
+		return refuse("has years that no date fits all at once: keep one era")
 	}
 	return nil
 }
@@ -190,28 +305,11 @@ func (t *Template) checkMonths() error {
 		before, k, after := dates[i-1], dates[i], dates[i+1]
 		inTime := before == hour || after == second
 		switch {
-		case k == minute && !inTime && !t.has(month):
+		case k == minute && !inTime && !t.shows.has(month):
 			return refuse("has mm, the minute, where a month belongs: write MM")
 		case k == month && inTime && before != year && after != day && after != year:
 			return refuse("has MM, the month, where a minute belongs: write mm")
 		}
 	}
 	return nil
-}
-
-// layOut gives each part its place.
-func (t *Template) layOut() {
-	moves := false
-	for i := range t.parts {
-		p := &t.parts[i]
-		p.at, p.moves = t.fixed, moves
-		t.fixed += p.width
-		moves = moves || p.width == 0
-		switch p.kind {
-		case seq:
-			t.seq = *p
-		case milli, random, check:
-			t.holes = append(t.holes, *p)
-		}
-	}
 }

@@ -17,7 +17,7 @@ var christmas = time.Date(2026, 12, 25, 17, 8, 24, 57e6, time.UTC)
 
 func mustParse(t rapid.TB, text string) *Template {
 	t.Helper()
-	tpl, err := Parse(text)
+	tpl, err := Parse(text, 0)
 	if err != nil {
 		t.Fatalf("%q: %v", text, err)
 	}
@@ -25,7 +25,7 @@ func mustParse(t rapid.TB, text string) *Template {
 }
 
 func render(tpl *Template, wall time.Time, scopeName string, n int64) string {
-	return string(tpl.Frame(wall.UnixMilli(), scopeName, 7).Append(nil, n, wall.Nanosecond()/1e6))
+	return string(tpl.Frame(wall.UnixMilli(), scopeName, 7).Append(nil, n, wall.Nanosecond()/1e6, 3))
 }
 
 func wantRefusal(t *testing.T, input string, err error, field, words string) {
@@ -52,7 +52,7 @@ func TestRender(t *testing.T) {
 
 func TestCheckDigitCoversOnlyItsOwnID(t *testing.T) {
 	frame := mustParse(t, "A79-{seq}{check}-9").Frame(0, "", 0)
-	if got, want := string(frame.Append([]byte("1 "), 92739871, 0)), "1 A79-927398713-9"; got != want {
+	if got, want := string(frame.Append([]byte("1 "), 92739871, 0, 0)), "1 A79-927398713-9"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -78,7 +78,7 @@ func TestCounterNeverWraps(t *testing.T) {
 
 func TestAppendDoesNotAllocate(t *testing.T) {
 	frame, buf := mustParse(t, "{yyMMdd}{seq}{SSS}{rand:4}{check}").Frame(christmas.UnixMilli(), "", 0), make([]byte, 0, 64)
-	if n := testing.AllocsPerRun(100, func() { frame.Append(buf, 12345, 1) }); n != 0 {
+	if n := testing.AllocsPerRun(100, func() { frame.Append(buf, 12345, 1, 0) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -95,7 +95,7 @@ func TestParseRefusals(t *testing.T) {
 		"{seq": "not closed", "{{seq}}": "not closed", "{seq}}": "closes nothing",
 		"{seq:0}": "1 to 18", "{seq:19}": "1 to 18", "{seq:x}": "1 to 18", "{node}{seq}": "{node:4}", "{seq}{check:2}": "write {check}",
 	} {
-		_, err := Parse(text)
+		_, err := Parse(text, 0)
 		wantRefusal(t, text, err, "template", words)
 	}
 }
@@ -120,7 +120,8 @@ func TestAccessors(t *testing.T) {
 		"{seq}": "0 false 0 false 1 9999", "{yy}{scope}{node:3}{seq:5}": "5 true 3 true 2000 2099",
 	} {
 		tpl := mustParse(t, text)
-		first, last := tpl.Years()
+		from, until := tpl.Range()
+		first, last := time.UnixMilli(from).UTC().Year(), time.UnixMilli(until-1).UTC().Year()
 		if got := fmt.Sprint(tpl.Width(), tpl.Scoped(), tpl.NodeWidth(), tpl.Dated(), first, last); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
@@ -129,7 +130,7 @@ func TestAccessors(t *testing.T) {
 
 func TestDecode(t *testing.T) {
 	got, err := mustParse(t, "{scope}-{yyMMddHHmmssSSS}{node:2}{rand:3}{seq:4}").Decode("a-1-261225170824057070120042\r\n")
-	want := Fields{Wall: christmas, Finest: period.Second, Seq: 42, Scope: "a-1", Node: 7, Rand: "012"}
+	want := Fields{Text: "a-1-261225170824057070120042", Wall: christmas, Within: christmas.UnixMilli(), Finest: period.Second, Milli: true, Seq: 42, Scope: "a-1", Node: 7, Rand: "012"}
 	if got != want || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -152,8 +153,11 @@ func checkRoundTrip(t rapid.TB, tpl *Template, wall time.Time, scopeName string,
 	if err != nil || f.Seq != n || tpl.Scoped() && f.Scope != scopeName || f.Wall.IsZero() != (f.Finest == period.Never) {
 		t.Fatalf("%q decodes to %+v, %v", id, f, err)
 	}
-	for unit := period.Year; unit <= period.Second; unit++ {
-		if _, err := tpl.Reset(unit, true); (err == nil) != (unit <= f.Finest) {
+	for _, unit := range period.Units[1:] {
+		if _, err := tpl.Reset(unit, true); tpl.Extended() {
+			checkPeriod(t, f, unit.From(tpl.starts), wall, err == nil)
+			continue
+		} else if (err == nil) != (unit <= f.Finest) {
 			t.Fatalf("%q shows the %s, and a reset each %s gives %v", id, f.Finest, unit, err)
 		}
 		if unit <= f.Finest && !period.At(unit, time.UTC, wall.UnixMilli()).Contains(f.Wall.UnixMilli()) {
@@ -162,11 +166,18 @@ func checkRoundTrip(t rapid.TB, tpl *Template, wall time.Time, scopeName string,
 	}
 }
 
+// checkPeriod checks the times in f against the one that made the ID.
+func checkPeriod(t rapid.TB, f Fields, unit period.Unit, wall time.Time, allowed bool) {
+	if ms := wall.UnixMilli(); allowed && unit.Key(f.Within) != unit.Key(ms) || f.Finest.Key(f.Wall.UnixMilli()) != f.Finest.Key(ms) {
+		t.Fatalf("%q from %s decodes to %+v, under a reset each %s", f.Text, wall, f, unit)
+	}
+}
+
 func drawTemplate(t *rapid.T) *Template {
 	pieces := rapid.SliceOfN(rapid.SampledFrom(strings.Fields(
 		"{yyyy} {yy} {MM} {dd} {HH} {mm} {ss} {SSS} {yyMM} {yyyy-MM-dd} {yyMMddHHmmss} {scope} {node:2} {rand:2} {check} 1 - é")), 0, 6).Draw(t, "pieces")
 	pieces = append(pieces, rapid.SampledFrom([]string{"{seq}", "{seq:3}", "{seq:18}"}).Draw(t, "seq"))
-	tpl, err := Parse(strings.Join(rapid.Permutation(pieces).Draw(t, "order"), ""))
+	tpl, err := Parse(strings.Join(rapid.Permutation(pieces).Draw(t, "order"), ""), 0)
 	if err != nil {
 		t.Skip(err)
 	}
@@ -178,7 +189,7 @@ func TestRoundTrip(t *testing.T) {
 		tpl := drawTemplate(t)
 		for range 20 {
 			wall := time.UnixMilli(rapid.Int64Range(946684800000, 4102444799999).Draw(t, "wall")).UTC()
-			checkRoundTrip(t, tpl, wall, rapid.StringMatching(`[a1é-]{1,4}`).Draw(t, "scope"), rapid.Int64Range(0, 999).Draw(t, "n"))
+			checkRoundTrip(t, tpl, wall, rapid.StringMatching(`[a1é][a1é-]{0,3}`).Draw(t, "scope"), rapid.Int64Range(0, 999).Draw(t, "n"))
 		}
 	})
 }
@@ -186,9 +197,9 @@ func TestRoundTrip(t *testing.T) {
 func TestDistinctCountersGiveDistinctIDs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tpl := drawTemplate(t)
-		unit, err := tpl.Reset(period.Unit(rapid.IntRange(0, int(period.Second)).Draw(t, "unit")), true)
+		unit, err := tpl.Reset(rapid.SampledFrom(period.Units).Draw(t, "unit"), true)
 		if err != nil {
-			unit = tpl.finest()
+			unit = tpl.finest(period.Second)
 		}
 		scopes := []string{""}
 		if tpl.Scoped() {
@@ -213,16 +224,19 @@ func TestDistinctCountersGiveDistinctIDs(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, text := range []string{"{seq}", "INV-{scope}-{yyyy}-{seq:6}{check}", "{yy年MM月dd}{node:1}{rand:18}{Seq: 1}", "{mm}{"} {
+	for _, text := range []string{"{seq}", "INV-{scope}-{yyyy}-{seq:6}{check}", "{yy年MM月dd}{node:1}{rand:18}{Seq: 1}", "{mm}{",
+		"{fy:2}-{fyend:2}/{Q}/{seq:1+:hex}{check:seq}", "{YYYY}{ww}{scope}-{seq}", "{roman}{d}/{yyyy-1911:3}{shard:1}{seq:2:letters}", "RF{check:rf}{M}{DDD}{seq}",
+	} {
 		f.Add(text, "2026122500001")
 	}
 	f.Fuzz(func(t *testing.T, text, id string) {
-		tpl, err := Parse(text)
+		tpl, err := Parse(text, 0)
 		if err != nil {
 			wantRefusal(t, text, err, "template", ": ")
 			return
 		}
-		checkRoundTrip(t, tpl, christmas, "shop1", 9)
+		wall := min(max(christmas.UnixMilli(), tpl.from), tpl.until-1)
+		checkRoundTrip(t, tpl, time.UnixMilli(wall).UTC(), "shop1", 9)
 		if _, err := tpl.Decode(id); err != nil {
 			wantRefusal(t, id, err, "id", ": ")
 		}
@@ -234,12 +248,35 @@ func BenchmarkRender(b *testing.B) {
 		frame := mustParse(b, "{yyyyMMddHHmmss}-{seq:5}").Frame(christmas.UnixMilli(), "", 0)
 		buf := make([]byte, 0, 64)
 		for b.Loop() {
-			frame.Append(buf, 12345, 0)
+			frame.Append(buf, 12345, 0, 0)
 		}
 	})
+	for _, text := range []string{
+		"INV-{yyyy}-{seq:6}", "INV/{fy:2}-{fyend:2}/{seq:3+}", "{seq:7:crockford}{check:seq}", "INV-{yyyy}-{seq:6}{check}", "3571285200{seq:7}{check:gs1}",
+		"{yyyy}{seq:6}{check:mod11}", "{yyyy}{seq:6}{check:mod97}", "RF{check:rf}{yyyy}{seq:7}", "INV-{yyyy}-{seq:6}{check:alnum}", "{yyMMdd}{seq:6}{shard:2}",
+	} {
+		b.Run(text, func(b *testing.B) {
+			frame, buf := mustParse(b, text).Frame(christmas.UnixMilli(), "", 0), make([]byte, 0, 64)
+			for b.Loop() {
+				frame.Append(buf, 12345, 0, 1)
+			}
+		})
+	}
 	b.Run("Sprintf", func(b *testing.B) {
 		for b.Loop() {
 			_ = fmt.Sprintf("%s-%05d", christmas.Format("20060102150405"), 12345)
 		}
 	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	for _, text := range []string{"INV-{yyyy}-{seq:6}", "{scope}-{seq}", "{scope}/{yyyy}-{M}-{d}/{seq}", "{YYYY}{ww}{dd}-{seq}"} {
+		b.Run(text, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := mustParse(b, text).Reset(period.Never, false); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
