@@ -83,7 +83,7 @@ func TestIDsShowTheirKindAndTime(t *testing.T) {
 		source := func() time.Time { return noon }
 		g := generator(t, kind, source)
 		ids := append(draw(t, g, 100), draw(t, generator(t, kind, source), 100)...)
-		if got, err := Decode(ids[0]); err != nil || got != (Parts{kind, ids[0], at}) {
+		if got, err := Decode(ids[0]); err != nil || got != (Parts{Kind: kind, Text: ids[0], Time: at, Tick: got.Tick}) {
 			t.Errorf("%s: got %+v, %v", kind, got, err)
 		}
 		if distinct(ids) != 200 || g.Drain() != 100 || g.Drain() != 0 {
