@@ -41,6 +41,9 @@ func ParseYearStart(text string) (YearStart, error) {
 func (s YearStart) month() time.Month { return time.Month(s>>dayBits) + 1 }
 func (s YearStart) day() int          { return int(s&(1<<dayBits-1)) + 1 }
 
+// SplitsMonth reports whether the year starts after the first of a month.
+func (s YearStart) SplitsMonth() bool { return s.day() != 1 }
+
 // String returns MM-DD.
 func (s YearStart) String() string { return fmt.Sprintf("%02d-%02d", s.month(), s.day()) }
 

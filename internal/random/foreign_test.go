@@ -19,7 +19,7 @@ func TestOtherSystems(t *testing.T) {
 		"aWgEPTl1tmebfsQzFP4bxwgy80V":          "ksuid  2150-06-19T23:21:35Z",
 		"9m4e2mr0ui3e8a215n4g":                 "xid  2011-03-22T17:50:19Z",
 		"ord_01h455vb4pex5vsknk084sn02q":       "typeid  2023-06-30T03:34:18.518Z",
-		"01111111111111111111111111":           "ulid  2005-12-19T23:34:38.881Z",
+		"01111111111111111111111111":           "ulid  2005-12-19T08:09:04.801Z",
 		"7ZZZZZZZZZZZZZZZZZZZZZZZZZ":           "ulid  10889-08-02T05:31:50.655Z",
 		"ffffffff-ffff-7fff-bfff-ffffffffffff": "uuid7  10889-08-02T05:31:50.655Z",
 		"018c5509-9c60-53ba-5059-484c43f808ba": "uuid NCS ",

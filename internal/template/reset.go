@@ -56,39 +56,51 @@ func (t *Template) defaultReset() period.Unit {
 	return fiscal
 }
 
-// namings lists sets of kinds that each name a period of a day or more. Other
-// sets may do so too, which only a search of the calendar can tell.
+// namings lists sets of kinds that each name a period of a day or more, the usual
+// one first. Other sets may do so too, which takes a search of the calendar to tell.
 func (t *Template) namings(unit period.Unit) [][]kind {
-	var own [][]kind
-	switch fiscal := t.starts != 0; unit.Plain() {
+	years := [][]kind{{year}}
+	if t.starts != 0 {
+		years = [][]kind{{fiscalYear}, {fiscalEnd}}
+	}
+	with := func(more ...kind) (sets [][]kind) {
+		for _, y := range years {
+			sets = append(sets, slices.Concat(y, more))
+		}
+		return sets
+	}
+	days := append([][]kind{{year, month, day}, {year, yearDay}}, with(month, day)...)
+	months := [][]kind{{year, month}}
+	if t.starts.SplitsMonth() && unit < period.Month {
+		months = nil
+	} else if !t.starts.SplitsMonth() {
+		months = append(months, with(month)...)
+	}
+	switch unit.Plain() {
 	case period.Never:
 		return [][]kind{nil}
 	case period.Year:
-		if own = [][]kind{{year}}; fiscal {
-			own = [][]kind{{fiscalYear}, {fiscalEnd}}
-		}
+		return slices.Concat(with(), months, days)
 	case period.Quarter:
-		if own = [][]kind{{year, quarter}, {year, month}}; fiscal {
-			own = [][]kind{{fiscalYear, quarter}, {fiscalEnd, quarter}}
-		}
+		return slices.Concat(with(quarter), months, days)
 	case period.Month:
-		own = [][]kind{{year, month}}
+		return slices.Concat(months, days)
 	case period.Week:
-		own = [][]kind{{weekYear, week}}
+		return append([][]kind{{weekYear, week}}, days...)
 	}
-	return append(own, []kind{year, month, day}, []kind{year, yearDay})
+	return days
 }
 
 // lacks returns a kind that shown needs to name a period, or literal if it needs none.
 func (t *Template) lacks(shown kindSet, unit period.Unit) kind {
-	var fewest []kind
+	var missing []kind
 	for i, naming := range t.namings(unit) {
 		if naming = slices.DeleteFunc(naming, shown.has); len(naming) == 0 || i == 0 {
-			fewest = naming
+			missing = naming
 		}
 	}
-	if len(fewest) > 0 {
-		return fewest[0]
+	if len(missing) > 0 {
+		return missing[0]
 	}
 	return lacksClock(shown, unit)
 }

@@ -213,3 +213,27 @@ func TestOverlapFindsEveryTextThatBothPrint(t *testing.T) {
 		}
 	})
 }
+
+// TestNamingsNameTheirPeriods checks the list that spares most templates the search.
+func TestNamingsNameTheirPeriods(t *testing.T) {
+	for _, text := range []string{"", "04-01", "04-06", "02-28", "03-01", "11-30", "12-31"} {
+		tpl := &Template{starts: yearStart(t, text)}
+		for _, unit := range period.Units[1:6] {
+			unit = unit.From(tpl.starts)
+			for _, naming := range tpl.namings(unit) {
+				periods := map[values]int64{}
+				for wall := newYear(2026); wall < newYear(2031); wall += dayMs {
+					var shown values
+					for _, k := range naming {
+						shown[k] = valuesAt(wall, tpl.starts)[k]
+					}
+					start, _ := unit.Around(wall)
+					if other, ok := periods[shown]; ok && other != start {
+						t.Fatalf("from %s, %v does not name the %s of %s", text, naming, unit, spellDay(wall))
+					}
+					periods[shown] = start
+				}
+			}
+		}
+	}
+}
