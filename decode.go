@@ -2,6 +2,8 @@ package idmint
 
 import (
 	"context"
+	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/idmint/idmint/internal/kind"
@@ -12,7 +14,8 @@ import (
 type Parts struct {
 	ID   string `json:"id"`
 	Kind Kind   `json:"kind"`
-	// Time is in UTC, and as fine as the ID shows it.
+	// Time is in UTC. It is the start of the stretch that the ID is known to be from: see
+	// Precision. In JSON, a year after 9999 has a sign and six digits, as in JavaScript.
 	Time time.Time `json:"time,omitzero"`
 	// Layout is the fields of a stamp or snowflake, from the high bits down.
 	Layout string `json:"layout,omitempty"`
@@ -26,7 +29,7 @@ type Parts struct {
 	Random string `json:"random,omitempty"`
 
 	// These are a snowflake's fields, by the names in its layout. Node is also a
-	// serial's {node}.
+	// serial's {node}, and Shard the shard of any sequence that has Shards.
 	Datacenter *int64 `json:"datacenter,omitempty"`
 	Worker     *int64 `json:"worker,omitempty"`
 	Process    *int64 `json:"process,omitempty"`
@@ -34,11 +37,67 @@ type Parts struct {
 	Machine    *int64 `json:"machine,omitempty"`
 	Node       *int64 `json:"node,omitempty"`
 	Sequence   *int64 `json:"sequence,omitempty"`
+
+	// Name is the sequence that the ID was read as one of.
+	Name string `json:"name,omitempty"`
+	// Precision is how finely the ID holds its time: "year", "quarter", "month", "week",
+	// "day", "hour", "minute", "second", "millisecond", or another length such as "10ms".
+	Precision string `json:"precision,omitempty"`
+	// Local is the time of a stamp or serial in its Zone, no finer than the ID holds it:
+	// "2026", "FY2026-Q3", "2026-12-25T17:08:24".
+	Local string `json:"local,omitempty"`
+	Zone  string `json:"zone,omitempty"`
+	// Epoch is the zero from which the time of a stamp or snowflake was counted.
+	Epoch string `json:"epoch,omitempty"`
+	// Variant is set for a UUID with no version, whose Kind is "uuid". It is "nil", "max",
+	// "NCS", "Microsoft", "future", or "unassigned" for a version that RFC 9562 lacks.
+	Variant string `json:"variant,omitempty"`
+	// Prefix and UUID are those of a TypeID.
+	Prefix string `json:"prefix,omitempty"`
+	UUID   string `json:"uuid,omitempty"`
+	// Warning says why this reading of the ID is doubtful, if it is.
+	Warning string `json:"warning,omitempty"`
 }
 
-// Decode takes apart an ID from any system, with no store. A UUID or a ULID is
-// known by its shape and needs an empty spec. A snowflake needs at least a Layout,
-// and any other ID its whole spec; a hidden one needs [Sequence.Decode].
+type plainParts Parts // without its methods
+
+// textParts is Parts with a time that JSON can hold in any year, as a ULID can.
+type textParts struct {
+	plainParts
+	Time string `json:"time,omitempty"`
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (p Parts) MarshalJSON() ([]byte, error) {
+	text := textParts{plainParts: plainParts(p)}
+	if !p.Time.IsZero() {
+		text.Time = p.Time.Format(time.RFC3339Nano)
+	}
+	if p.Time.Year() > 9999 {
+		text.Time = "+0" + text.Time
+	}
+	return json.Marshal(text)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (p *Parts) UnmarshalJSON(data []byte) error {
+	text := textParts{plainParts: plainParts(*p)}
+	err := json.Unmarshal(data, &text)
+	if *p = Parts(text.plainParts); err != nil || text.Time == "" {
+		return err
+	}
+	// The calendar repeats after 10,000 years.
+	rest, far := strings.CutPrefix(text.Time, "+01")
+	if p.Time, err = time.Parse(time.RFC3339Nano, rest); far {
+		p.Time = p.Time.AddDate(10000, 0, 0)
+	}
+	return err
+}
+
+// Decode takes apart an ID from any system, with no store. A UUID, ULID, TypeID,
+// ObjectId, KSUID or xid is known by its shape and needs an empty spec. A snowflake
+// needs at least a Layout, a serial at least a Template, and any other ID its whole
+// spec; a hidden one needs [Sequence.Decode].
 func Decode(id string, spec Spec) (Parts, error) {
 	parts, err := kind.Decode(id, kind.Spec(spec), time.Now())
 	return Parts(parts), err
@@ -47,6 +106,19 @@ func Decode(id string, spec Spec) (Parts, error) {
 // Decode takes apart one of the sequence's IDs, and undoes any hiding. It does not
 // use the store.
 func (s *Sequence) Decode(_ context.Context, id string) (Parts, error) {
-	parts, err := s.definition().Shape.Decode(id, s.definition().Name)
-	return Parts(parts), err
+	d := s.definition()
+	found, err := d.Shape.Decode(id, d.Name, d.Created, s.mint.catalog.Clock.Now())
+	return Parts(found.Parts), err
+}
+
+// Decode returns the ways to read an ID: by its shape, as the function [Decode] does, and
+// as one of each sequence that it fits, with any hiding undone. There are from 1 to 100,
+// the likely ones first. An ID that fits nothing is ErrInvalid.
+func (m *Mint) Decode(ctx context.Context, id string) ([]Parts, error) {
+	found, err := m.catalog.Find(ctx, id)
+	var all []Parts
+	for _, parts := range found {
+		all = append(all, Parts(parts))
+	}
+	return all, err
 }

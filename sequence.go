@@ -47,17 +47,35 @@ func (s *Sequence) with(call issue.Call, key *string) *Sequence {
 // Scope returns the sequence as one shop or tenant sees it, with counters of its
 // own. A serial whose template prints {scope} needs one, and no other sequence
 // takes one. A scope is spelled like a name, in at most 64 bytes; the empty
-// string is no scope.
+// string is no scope. If the spec lists its scopes, any letter case gives the listed one.
 func (s *Sequence) Scope(scope string) *Sequence {
 	call := s.call
 	call.Scope = scope
 	return s.with(call, s.key)
 }
 
+// On returns the sequence for a document of another day than today: the one that date
+// shows in its own location. That day picks the period and is printed. It is for a serial
+// that prints a date and no time of day, and may be at most 31 days ahead.
+func (s *Sequence) On(date time.Time) *Sequence {
+	call := s.call
+	year, month, day := date.Date()
+	call.Date, call.Dated = time.Date(year, month, day, 0, 0, 0, 0, time.UTC).UnixMilli(), true
+	return s.with(call, s.key)
+}
+
+// Shard returns the sequence with a shard key, which every call needs if the spec has
+// Shards. The key is not negative, and a numeric ID modulo Shards equals the key modulo Shards.
+func (s *Sequence) Shard(key int64) *Sequence {
+	call := s.call
+	call.ShardKey, call.Sharded = key, true
+	return s.with(call, s.key)
+}
+
 // Once returns the sequence with an idempotency key of 1 to 255 bytes. For 24
 // hours, every call with that key and scope gets the IDs that the first got, on
-// any node. Such a call asks for at most 1,000 IDs, and for the same count each
-// time. The hours are those of the nodes' clocks, so one that is far ahead can end
+// any node. Such a call asks for at most 1,000 IDs, and for the same count, date
+// and shard each time. The hours are those of the nodes' clocks, so one that is far ahead can end
 // a key early.
 func (s *Sequence) Once(key string) *Sequence { return s.with(s.call, &key) }
 
@@ -94,13 +112,13 @@ func (s *Sequence) Fill(ctx context.Context, ids []ID) error {
 	if d := s.seq.Definition(); !d.Spec.Kind.Numeric() {
 		return fault.Invalid.New("sequence %q is a %s, whose IDs are text: ask for a string", d.Name, d.Spec.Kind)
 	}
-	err := s.checkScope(true)
+	call, err := s.seq.Check(ctx, s.call, issue.Issues)
 	switch {
 	case err != nil:
 	case s.key != nil:
-		err = once.Numbers(*s.key, ids, func(texts []string) error { return s.fillOnce(ctx, texts) })
+		err = once.Numbers(*s.key, ids, func(texts []string) error { return s.fillOnce(ctx, call, texts) })
 	default:
-		_, err = issue.Fill(ctx, s.seq, s.call, ids, nil)
+		_, err = issue.Fill(ctx, s.seq, call, ids, nil)
 	}
 	if err != nil {
 		clear(ids)
@@ -111,13 +129,13 @@ func (s *Sequence) Fill(ctx context.Context, ids []ID) error {
 // FillStrings fills ids with the next IDs of any kind, as text. After an error
 // none of them may be used.
 func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
-	err := s.checkScope(true)
+	call, err := s.seq.Check(ctx, s.call, issue.Issues)
 	switch {
 	case err != nil:
 	case s.key != nil:
-		err = s.fillOnce(ctx, ids)
+		err = s.fillOnce(ctx, call, ids)
 	default:
-		_, err = s.seq.FillTexts(ctx, s.call, ids)
+		_, err = s.seq.FillTexts(ctx, call, ids)
 	}
 	if err != nil {
 		clear(ids)
@@ -125,17 +143,12 @@ func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
 	return err
 }
 
-func (s *Sequence) fillOnce(ctx context.Context, ids []string) error {
+func (s *Sequence) fillOnce(ctx context.Context, call issue.Call, ids []string) error {
 	if s.mint.closed.Load() {
 		return backend.ErrClosed
 	}
-	return s.mint.answers.Fill(ctx, s.Name(), s.call.Scope, *s.key, ids, func(fresh []string) (unused func(), err error) {
-		day, err := s.seq.FillTexts(ctx, s.call, fresh)
-		return func() { s.seq.Unused(s.call, day, len(fresh)) }, err
+	return s.mint.answers.Fill(ctx, s.Name(), call.Scope, call.Terms(), *s.key, ids, func(fresh []string) (unused func(), err error) {
+		day, err := s.seq.FillTexts(ctx, call, fresh)
+		return func() { s.seq.Unused(call, day, len(fresh)) }, err
 	})
-}
-
-func (s *Sequence) checkScope(needed bool) error {
-	d := s.seq.Definition()
-	return d.Shape.CheckScope(d.Name, s.call.Scope, needed)
 }

@@ -30,6 +30,8 @@ const (
 	UUID7 Kind = "uuid7"
 	// ULID is 26 characters that sort by time.
 	ULID Kind = "ulid"
+	// TypeID is a Prefix and a UUIDv7, such as ord_01h455vb4pex5vsknk084sn02q.
+	TypeID Kind = "typeid"
 )
 
 // Order is how the IDs of a stamp, counter or serial follow one another.
@@ -49,15 +51,17 @@ const (
 // Period is a unit of the calendar.
 type Period = kind.Period
 
-// The periods.
+// The periods. A Week is ISO's, and starts on Monday.
 const (
-	Never  Period = "never"
-	Year   Period = "year"
-	Month  Period = "month"
-	Day    Period = "day"
-	Hour   Period = "hour"
-	Minute Period = "minute"
-	Second Period = "second"
+	Never   Period = "never"
+	Year    Period = "year"
+	Quarter Period = "quarter"
+	Month   Period = "month"
+	Week    Period = "week"
+	Day     Period = "day"
+	Hour    Period = "hour"
+	Minute  Period = "minute"
+	Second  Period = "second"
 )
 
 // Forever is the Keep of a sequence whose counters are never dropped. As text it
@@ -65,11 +69,11 @@ const (
 const Forever = kind.Forever
 
 // Spec describes a sequence. A zero field takes its default, and a field that the
-// kind does not have is refused. Order, Runway, Keep and Description can be
-// updated. The rest is the sequence's shape, which never changes.
+// kind does not have is refused. Order, Runway, Keep, Description and Scopes can be
+// updated, and Max can rise. The rest is the sequence's shape, which never changes.
 //
 // In JSON, and in the command's flags and files, the fields have the same names in
-// lower case, and durations are text such as "10m" or "30d".
+// lower case, with YearStarts as year_starts, and durations are text such as "10m" or "30d".
 type Spec struct {
 	// Kind is required.
 	Kind Kind
@@ -80,8 +84,8 @@ type Spec struct {
 	// when the sequence is defined.
 	Zone string
 	// Reset is how often the counter of a stamp or serial starts again. The
-	// default is Day for a stamp, and for a serial the finest of the year, month
-	// and day that it prints.
+	// default is Day for a stamp, and for a serial the shortest period down to a day
+	// that it prints. With YearStarts, a printed quarter or year comes first.
 	Reset Period
 	// Keep is how long a period's counter is kept after the period's end. The
 	// default is Forever, and two days for a Reset under a day. A period whose
@@ -98,7 +102,8 @@ type Spec struct {
 	// Step is the distance between the values of a counter or serial. The default
 	// is 1.
 	Step int64
-	// Max is the highest value of a counter. The default is 2^63-1.
+	// Max is the highest value of a counter, or a serial's last count. The default is
+	// all that fit. One that was set can be updated upwards, unless Hide is.
 	Max int64
 	// Order is Strict by default.
 	Order Order
@@ -117,6 +122,17 @@ type Spec struct {
 	Tick time.Duration
 	// Description is one line for people. To remove one, update it to a space.
 	Description string
+	// YearStarts is the first day of the fiscal year of a stamp or serial, as "MM-DD".
+	// The resets Year and Quarter follow it. The default is "01-01".
+	YearStarts string
+	// Scopes lists the scopes that a serial allows, with commas between them; in JSON it
+	// is an array. The default is any. To allow any again, update it to a space.
+	Scopes string
+	// Shards is a power of two up to 1,024. Every call then gives a key, with
+	// [Sequence.Shard], and the ID shows that key's shard.
+	Shards int
+	// Prefix starts a TypeID: up to 63 of a-z and _, with a letter at each end.
+	Prefix string
 }
 
 // Set sets the field with the given name from text, as flags and files spell it.

@@ -98,7 +98,7 @@ func Preview(spec Spec) (Status, error) {
 
 // describe fills in what a status says without the store.
 func describe(d *catalog.Definition, scope string, node, now int64) Status {
-	about := d.Shape.Describe(scope, node, now)
+	about := d.Shape.Describe(scope, node, d.Created, now)
 	return Status{
 		Spec: Spec(d.Spec.Clone()), Retired: d.Retired, Example: about.Example, Capacity: about.Capacity,
 		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Warnings: about.Warnings,
@@ -107,15 +107,22 @@ func describe(d *catalog.Definition, scope string, node, now int64) Status {
 
 // Status reads the sequence's state from the store.
 func (s *Sequence) Status(ctx context.Context) (Status, error) {
-	if err := s.checkScope(false); err != nil {
-		return Status{}, err
-	}
-	d, err := s.mint.catalog.Read(ctx, s.seq.Definition().Name)
+	d, call, err := s.read(ctx)
 	if err != nil {
 		return Status{}, err
 	}
+	return s.mint.status(ctx, d, call)
+}
+
+// read returns the definition that the store holds now, and the call as checked against it.
+func (s *Sequence) read(ctx context.Context) (*catalog.Definition, issue.Call, error) {
+	d, err := s.mint.catalog.Read(ctx, s.seq.Definition().Name)
+	if err != nil {
+		return nil, s.call, err
+	}
 	s.seq.Follow(d)
-	return s.mint.status(ctx, d, s.call)
+	call, err := s.seq.Check(ctx, s.call, issue.Reads)
+	return d, call, err
 }
 
 // Filter narrows a list of sequences.
@@ -162,7 +169,7 @@ func (m *Mint) status(ctx context.Context, d *catalog.Definition, call issue.Cal
 	if !d.Shape.Counted() || d.Shape.Scoped() && call.Scope == "" {
 		return s, nil
 	}
-	periodKey := cmp.Or(call.Day, d.Shape.Period(now).Key)
+	periodKey := cmp.Or(call.Period(), d.Shape.Period(now).Key)
 	usage, err := m.stats.Usage(ctx, d, periodKey, call.Scope)
 	if err != nil {
 		return Status{}, err

@@ -80,7 +80,7 @@ func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit f
 	}
 	if d, err = c.Read(ctx, name); errors.Is(err, fault.NotFound) {
 		if d, err = New(name, spec, c.Clock.Now()); err == nil {
-			err = fit(d)
+			err = cmp.Or(fit(d), c.require(ctx, d, d.Shape))
 		}
 		if err == nil {
 			d, created, err = c.create(ctx, d)
@@ -135,10 +135,13 @@ func (c *Catalog) Update(ctx context.Context, name string, spec kind.Spec) (*Def
 		if err != nil {
 			return fmt.Errorf("sequence %q: %w", name, err)
 		}
-		if d.Spec.Keep == kind.Forever && updated.Keep != kind.Forever {
+		if err := cmp.Or(c.require(ctx, d, updated), c.checkSpellings(ctx, d, updated)); err != nil {
+			return err
+		}
+		if d.Spec.Keep == kind.Forever && updated.Spec.Keep != kind.Forever {
 			d.NewKeep = d.Revision
 		}
-		d.Spec = updated
+		d.Spec = updated.Spec
 		return nil
 	})
 }

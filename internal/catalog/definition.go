@@ -12,11 +12,12 @@ import (
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/period"
 	"github.com/idmint/idmint/internal/record"
 )
 
 // features are those that a definition may require and that this release has.
-var features []string
+var features = kind.Features()
 
 // Definition is the record at keys.Definition. Its times are Unix milliseconds. One that
 // the catalog has returned is never modified.
@@ -124,5 +125,5 @@ func (d *Definition) Serves(periodKey string) error {
 		return nil
 	}
 	return fault.Clock.New("sequence %q has dropped its counter for %s and cannot serve that %s again: check the clocks of all nodes, and wait for a later one",
-		d.Name, kind.SpellPeriod(periodKey), d.Shape.Unit)
+		d.Name, period.Spell(periodKey), d.Shape.Unit)
 }

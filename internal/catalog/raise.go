@@ -78,7 +78,8 @@ func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOp
 			options.Progress(moved)
 		}
 		_, periodKey, _ := keys.SplitCounter(counter.Key)
-		past := func(value int64) int64 { return min(plus(max(value, d.Skipped(periodKey)), n), d.Shape.Limit) }
+		// It passes Limit, since the backup may also have lost a rise of max.
+		past := func(value int64) int64 { return min(plus(max(value, d.Skipped(periodKey)), n), d.Shape.Ceiling) }
 		was, err := c.lift(ctx, counter.Key, past(counter.Value))
 		if err == nil && was > counter.Value { // a node drew meanwhile, or the read missed a member of a group
 			_, err = c.lift(ctx, counter.Key, past(was))
@@ -90,7 +91,7 @@ func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOp
 	if !d.Shape.Lazy() {
 		return c.endBlocks(ctx, name, nil)
 	}
-	return c.endBlocks(ctx, name, &Skip{Through: period.Latest(d.Shape.Unit, d.Shape.Zone, c.Clock.Now()), N: n})
+	return c.endBlocks(ctx, name, &Skip{Through: d.Shape.Reach(c.Clock.Now()), N: n})
 }
 
 // checkSkip refuses a skip that would spend a counter that is still in use.
@@ -112,7 +113,7 @@ func (c *Catalog) checkSkip(ctx context.Context, d *Definition, n int64, force b
 			where = fmt.Sprintf(" for %q", scope)
 		}
 		if periodKey != "" {
-			where += " in " + kind.SpellPeriod(periodKey)
+			where += " in " + period.Spell(periodKey)
 		}
 		return fault.Invalid.In("skip", "skipping %d IDs would spend %q%s, which has %d left, so nothing was changed: skip fewer, or add --force", n, d.Name, where, left)
 	}

@@ -18,14 +18,6 @@ import (
 // maxSecondWait bounds how long a caller waits for a second with room in it.
 const maxSecondWait = 15 * time.Second
 
-// Call is what a caller says of the IDs that it wants.
-type Call struct {
-	Scope string
-	// Day, if set, is the key of a stamp's day. The call then gets the bare values of
-	// that day's counter, from which the caller builds the IDs.
-	Day string
-}
-
 // Shortcut lets a caller take the next ID of a plain trend counter with one atomic add.
 //
 // It points at a block, and nobody ever has to clear it: a block that was taken back is
@@ -50,7 +42,7 @@ func (s *Shortcut) Take() (id int64, ok bool) {
 func (s *Sequence) Next(ctx context.Context, shortcut *Shortcut) (id int64, ok bool, err error) {
 	st := s.state.Load()
 	switch sh := st.definition.Shape; {
-	case st.counter == nil || sh.Template != nil || s.texts != nil:
+	case st.counter == nil || sh.Template != nil || s.texts != nil || sh.Sharded():
 		return 0, false, nil
 	case s.flakes != nil:
 		if !s.readsClock {
@@ -67,20 +59,20 @@ func (s *Sequence) Next(ctx context.Context, shortcut *Shortcut) (id int64, ok b
 			shortcut.block.Store(b)
 		}
 	}
-	return st.counter.printer.Number(ordinal, now), true, nil
+	return st.counter.printer.Number(ordinal, now, 0), true, nil
 }
 
 // NextText is Next for a serial.
 func (s *Sequence) NextText(ctx context.Context) (id string, ok bool, err error) {
 	st := s.state.Load()
-	if st.counter == nil || st.definition.Shape.Template == nil {
+	if sh := st.definition.Shape; st.counter == nil || sh.Template == nil || sh.Sharded() {
 		return "", false, nil
 	}
 	ordinal, now, err := s.one(ctx, st)
 	if ordinal == 0 {
 		return "", false, err
 	}
-	return st.counter.printer.Text(ordinal, now+st.span.Offset), true, nil
+	return st.counter.printer.Text(ordinal, now+st.span.Offset, 0), true, nil
 }
 
 // one takes an ordinal from the counter of a state, or returns 0.
@@ -124,13 +116,15 @@ func Fill[N ~int64](ctx context.Context, s *Sequence, call Call, numbers []N, te
 			case s.flakes != nil:
 				var id int64
 				id, err = s.flakes.Next(ctx)
-				numbers[i] = N(id)
+				numbers[i] = N(sh.WithShard(id, call.shard))
+			case call.Dated:
+				texts[i] = p.Text(int64(numbers[i]), call.Date, call.shard)
 			case sh.Template != nil:
-				texts[i] = p.Text(int64(numbers[i]), at.now+at.span.Offset)
+				texts[i] = p.Text(int64(numbers[i]), at.now+at.span.Offset, call.shard)
 			case call.Day != "":
 				numbers[i] = N(sh.Value(int64(numbers[i])))
 			default:
-				numbers[i] = N(p.Number(int64(numbers[i]), at.now))
+				numbers[i] = N(p.Number(int64(numbers[i]), at.now, call.shard))
 			}
 			if err != nil {
 				done, day = i, at.counter.day.Load().Key
@@ -156,9 +150,9 @@ func (s *Sequence) FillTexts(ctx context.Context, call Call, texts []string) (da
 	return Fill(ctx, s, call, make([]int64, len(texts)), texts)
 }
 
-// Period returns the key of the period that a call would draw in now.
+// Period returns the key of the period that a checked call would draw in now.
 func (s *Sequence) Period(call Call) string {
-	return cmp.Or(call.Day, s.Definition().Shape.Period(s.node.Clock.Now()).Key)
+	return cmp.Or(call.Period(), s.Definition().Shape.Period(s.node.Clock.Now()).Key)
 }
 
 // Unused says that no caller will receive n IDs that Fill counted on a day.
@@ -210,12 +204,13 @@ func (s *Sequence) locate(ctx context.Context, call Call) (at place, err error) 
 			return at, s.outOfTime(at.now)
 		}
 	}
-	if call == (Call{}) && st.counter != nil && (!s.readsClock || st.from <= at.now && at.now < st.until) {
+	if call.usual() && st.counter != nil && (!s.readsClock || st.from <= at.now && at.now < st.until) {
 		at.counter.touch()
 		return at, nil
 	}
-	if call.Day != "" {
-		at.span = period.Span{Key: call.Day}
+	named := call.Day != "" || call.Dated
+	if named {
+		at.span = period.Span{Key: call.Period()}
 	} else if !at.span.Contains(at.now) {
 		at.span = sh.Period(at.now)
 	}
@@ -225,7 +220,7 @@ func (s *Sequence) locate(ctx context.Context, call Call) (at place, err error) 
 	if at.counter.touch(); s.readsClock && !at.counter.day.Load().Contains(at.now) {
 		at.counter.report(at.now)
 	}
-	if call.Day == "" && (call.Scope == "" || at.span != st.span) {
+	if !named && (call.Scope == "" || at.span != st.span) {
 		s.update(func(st *state) {
 			if st.span = at.span; call.Scope == "" {
 				day := at.counter.day.Load()
@@ -246,11 +241,14 @@ func (s *Sequence) outOfTime(now int64) error {
 
 func (s *Sequence) spent(c *counter, wanted int) error {
 	d, what, fix := s.Definition(), "has run out", "define a sequence with room for more"
+	if d.Shape.Limit < d.Shape.Ceiling {
+		fix = "update it to a higher max"
+	}
 	if wanted > 1 {
 		what, fix = "has fewer IDs left than the call wants", "ask for fewer, or "+fix
 	}
 	if c.period != "" {
-		what, fix = what+" in "+kind.SpellPeriod(c.period), "wait for the next "+d.Shape.Unit.String()+", or "+fix
+		what, fix = what+" in "+period.Spell(c.period), "wait for the next "+d.Shape.Unit.String()+", or "+fix
 	}
 	return fault.Exhausted.New("sequence %q %s (its last value is %d): %s", d.Name, what, d.Shape.Value(d.Shape.Limit), fix)
 }

@@ -74,6 +74,8 @@ func (n *Node) newSequence(d *catalog.Definition) *Sequence {
 	switch k := d.Spec.Kind; {
 	case d.Shape.Counted():
 		s.number, s.unfit = n.NodeNumber(d)
+	case k == kind.TypeID:
+		s.texts = random.NewTypeID(d.Spec.Prefix, n.Clock)
 	case k != kind.Snowflake:
 		s.texts, s.unfit = random.New(string(k), n.Clock)
 	case n.Backend.Striped:

@@ -11,12 +11,31 @@ import (
 func (sh *Shape) Differs(other *Shape) error {
 	for _, f := range fields {
 		have, want := f.get(&sh.Spec), f.get(&other.Spec)
-		if f.mutable || have == want || f.name == "epoch" && sh.instant(have) == sh.instant(want) ||
+		mutable := f.mutable && (f.name != "max" || sh.maxCanRise())
+		if mutable || have == want || f.name == "epoch" && sh.instant(have) == sh.instant(want) ||
 			f.name == "layout" && sh.Layout.Fields() == other.Layout.Fields() {
 			continue
 		}
 		return fault.Conflict.In(f.name, "its %s is %s, not %s, and that cannot change: give the same %[1]s, or use another name",
 			f.name, cmp.Or(have, "unset"), cmp.Or(want, "unset"))
+	}
+	return nil
+}
+
+// maxCanRise reports whether the shape has a max that can be updated. A hidden counter is
+// shuffled among all its values, so with more of them it would repeat.
+func (sh *Shape) maxCanRise() bool { return sh.Spec.Max != 0 && !sh.Spec.Hide }
+
+// checkUpdate returns a conflict unless the shape can be updated to want.
+func (sh *Shape) checkUpdate(want *Shape) error {
+	have := sh.Spec.Max
+	switch err := sh.Differs(want); {
+	case fault.FieldOf(err) == "max" && sh.Spec.Hide:
+		return fault.Conflict.In("max", "it is hidden among its values, so with another max it would repeat IDs: keep its max, or use another name")
+	case err != nil:
+		return err
+	case want.Spec.Max != 0 && want.Spec.Max < have:
+		return fault.Conflict.In("max", "its max is %d, not %d, and that can only rise: give %[1]d or more, or use another name", have, want.Spec.Max)
 	}
 	return nil
 }
@@ -34,7 +53,7 @@ func (s Spec) Changes(to Spec) (changed []string, _ error) {
 	if err := cmp.Or(haveErr, wantErr); err != nil {
 		return nil, err
 	}
-	if err := have.Differs(want); err != nil {
+	if err := have.checkUpdate(want); err != nil {
 		return nil, err
 	}
 	for _, f := range fields {
@@ -45,23 +64,27 @@ func (s Spec) Changes(to Spec) (changed []string, _ error) {
 	return changed, nil
 }
 
-// Updated returns the shape's spec with the fields that are set in change. Those that
-// cannot be updated must be as they were.
-func (sh *Shape) Updated(change Spec) (Spec, error) {
+// Updated returns the shape with the fields that are set in change. Those that cannot be
+// updated must be as they were.
+func (sh *Shape) Updated(change Spec) (*Shape, error) {
 	merged, updated := sh.Spec, sh.Spec
 	for name, text := range change.Fields() {
 		if err := merged.Set(name, text); err != nil {
-			return updated, err
+			return nil, err
 		}
 	}
 	if merged.Kind != sh.Spec.Kind {
-		return updated, fault.Conflict.In("kind", "it is a %s, and its kind cannot change: use another name", sh.Spec.Kind)
+		return nil, fault.Conflict.In("kind", "it is a %s, and its kind cannot change: use another name", sh.Spec.Kind)
 	}
 	want, err := Resolve(merged)
+	if err == nil {
+		err = sh.checkUpdate(want)
+	}
 	if err != nil {
-		return updated, err
+		return nil, err
 	}
 	s := want.Spec
 	updated.Order, updated.Runway, updated.Keep, updated.Description = s.Order, s.Runway, s.Keep, s.Description
-	return updated, sh.Differs(want)
+	updated.Max, updated.Scopes = s.Max, s.Scopes
+	return Resolve(updated)
 }

@@ -21,6 +21,18 @@ type Parts struct {
 	Counter                                                     *int64
 	Random                                                      string
 	Datacenter, Worker, Process, Shard, Machine, Node, Sequence *int64
+	Name, Precision, Local, Zone, Epoch                         string
+	Variant, Prefix, UUID, Warning                              string
+}
+
+// Decoded is an ID's parts, and where it came from.
+type Decoded struct {
+	Parts
+	// PeriodKey and Ordinal place a counted ID in its counter.
+	PeriodKey string
+	Ordinal   int64
+
+	until time.Time // the end of the stretch that starts at Time
 }
 
 // ParseNumber reads a numeric ID.
@@ -32,19 +44,24 @@ func ParseNumber(text string) (int64, error) {
 	return int64(n), nil
 }
 
-// Decode takes apart an ID by a spec that may be empty. now gives a stamp its offset.
+// Decode takes apart an ID by a spec that may be empty.
 func Decode(id string, spec Spec, now time.Time) (Parts, error) {
 	id = strings.TrimSpace(id)
 	switch {
-	case spec.Kind == "" && random.Recognised(id):
-		return decodeRandom(id)
-	case spec == Spec{}:
-		return Parts{}, fault.Invalid.In("id", "%.64q is no UUID or ULID, and other IDs do not say how they were made: name its sequence or its layout", id)
+	case spec == Spec{}, spec.Kind == "" && spec.Template == "" && random.Recognised(id):
+		d, err := decodeRandom(random.Decode(id))
+		if err != nil {
+			return Parts{}, fault.Invalid.In("id", "%.64q is no UUID or ULID, nor a TypeID, ObjectId, KSUID or xid, and other IDs do not say how they were made: "+
+				"name its sequence or its layout, or give its template", id)
+		}
+		if d.judge(time.Time{}, now); !random.Recognised(id) {
+			d.warn("Digits alone are more often a serial number.")
+		}
+		return d.Parts, nil
 	case spec.Hide:
 		return Parts{}, fault.Invalid.In("hide", "a hidden ID cannot be decoded without its key: name its sequence")
 	}
-	spec.Kind = cmp.Or(spec.Kind, Snowflake)
-	sh, err := Resolve(spec)
+	sh, err := resolveForDecoding(spec)
 	if err != nil {
 		return Parts{}, err
 	}
@@ -53,87 +70,167 @@ func Decode(id string, spec Spec, now time.Time) (Parts, error) {
 		return Parts{}, fault.Invalid.In("zone", "%s has more than one offset: give the one that the stamp keeps as the zone, or name its sequence", sh.Spec.Zone)
 	}
 	sh.fixOffset(offset)
-	return sh.decode(id, "")
-}
-
-// Decode takes apart an ID of the sequence with a name, and undoes any hiding.
-func (sh *Shape) Decode(id, name string) (Parts, error) {
-	parts, err := sh.decode(strings.Trim(id, "\r\n"), name)
-	if trimmed := strings.TrimSpace(id); err != nil && trimmed != id { // a template may end in spaces
-		parts, err = sh.decode(trimmed, name)
-	}
-	if err != nil {
-		return Parts{}, fmt.Errorf("not an ID of sequence %q: %w", name, err)
-	}
-	return parts, nil
-}
-
-func (sh *Shape) decode(text, name string) (Parts, error) {
-	p := Parts{ID: text, Kind: sh.Spec.Kind}
-	if p.Kind == Serial {
-		return sh.decodeSerial(p, name)
-	}
-	if !p.Kind.Numeric() {
-		got, err := decodeRandom(text)
-		if err == nil && got.Kind != p.Kind {
-			return Parts{}, fault.Invalid.In("id", "%s is a %s, not a %s: decode it without a sequence", got.ID, got.Kind, p.Kind)
-		}
-		return got, err
-	}
-	id, err := ParseNumber(text)
+	d, err := sh.decode(id, "")
 	if err != nil {
 		return Parts{}, err
 	}
-	switch p.Kind {
+	sh.judge(&d, time.Time{}, now)
+	return d.Parts, nil
+}
+
+// resolveForDecoding takes a template or a layout alone for a spec, and then assumes
+// whatever lets the most IDs fit.
+func resolveForDecoding(spec Spec) (*Shape, error) {
+	if spec.Kind != "" || spec.Template == "" {
+		spec.Kind = cmp.Or(spec.Kind, Snowflake)
+		return Resolve(spec)
+	}
+	spec.Kind, spec.Start = Serial, cmp.Or(spec.Start, new(int64(0)))
+	if t, err := parseTemplate(&spec); err == nil {
+		for shards := 1; spec.Shards == 0 && t.ShardWidth() > 0; shards *= 2 {
+			if shards == maxShards || int64(2*shards) > pow10(t.ShardWidth()) {
+				spec.Shards = shards
+			}
+		}
+		if _, err := t.Reset(period.Never, false); err != nil {
+			spec.Reset = cmp.Or(spec.Reset, Period(period.Never.String()))
+		}
+	}
+	return Resolve(spec)
+}
+
+// Decode takes apart an ID of the sequence with a name, and undoes any hiding. It warns of
+// a time at which that sequence cannot have issued it.
+func (sh *Shape) Decode(id, name string, created, now int64) (Decoded, error) {
+	d, err := sh.decode(strings.TrimSpace(id), name)
+	if err != nil {
+		return Decoded{}, fmt.Errorf("not an ID of sequence %q: %w", name, err)
+	}
+	d.Name = name
+	sh.judge(&d, UTC(created), UTC(now))
+	return d, nil
+}
+
+func (sh *Shape) judge(d *Decoded, created, now time.Time) {
+	if sh.TakesDates() { // A call may have given any past date.
+		created, now = time.Time{}, now.AddDate(0, 0, maxDaysAhead)
+	}
+	d.judge(created, now)
+}
+
+// judge warns of a time that is not from created to now, give or take clocks that differ.
+func (d *Decoded) judge(created, now time.Time) {
+	const slack = time.Minute
+	switch {
+	case d.Time.IsZero():
+	case d.Time.After(now.Add(slack)):
+		d.warn("Its time is in the future, so it was probably made in another way.")
+	case d.until.Add(slack).Before(created):
+		d.warn("Its time is before the sequence was defined on " + created.Format(time.DateOnly) + ", so it is probably from another sequence or system.")
+	}
+}
+
+func (d *Decoded) warn(sentence string) { d.Warning = strings.TrimSpace(d.Warning + " " + sentence) }
+
+// setTime gives d a time that counts in ticks.
+func (d *Decoded) setTime(at time.Time, tick time.Duration) {
+	names := map[time.Duration]string{time.Millisecond: "millisecond", time.Second: "second", time.Minute: "minute", time.Hour: "hour"}
+	d.Time, d.until, d.Precision = at.UTC(), at.Add(tick), cmp.Or(names[tick], period.FormatDuration(tick))
+}
+
+func (sh *Shape) decode(text, name string) (d Decoded, err error) {
+	switch k := sh.Spec.Kind; {
+	case k == Serial:
+		return sh.decodeSerial(text, name)
+	case k == TypeID:
+		if d, err = decodeRandom(random.DecodeTypeID(text)); err == nil && d.Prefix != sh.Spec.Prefix {
+			err = fault.Invalid.In("id", "%s has the prefix %q, not %q: decode it without a sequence", d.ID, d.Prefix, sh.Spec.Prefix)
+		}
+		return d, err
+	case !k.Numeric():
+		if d, err = decodeRandom(random.Decode(text)); err == nil && d.Kind != k {
+			err = fault.Invalid.In("id", "%s is a %s, not a %s: decode it without a sequence", d.ID, d.Kind, k)
+		}
+		return d, err
+	}
+	id, err := ParseNumber(text)
+	if err != nil {
+		return d, err
+	}
+	d.ID, d.Kind = text, sh.Spec.Kind
+	if sh.Sharded() {
+		d.Shard = new(int64(sh.shardOf(id)))
+		id -= *d.Shard
+	}
+	switch d.Kind {
 	case Snowflake:
-		return sh.decodeSnowflake(p, id)
+		return sh.decodeSnowflake(d, id)
 	case Stamp:
 		bits := sh.Spec.Bits
 		seconds := id >> bits
 		if seconds >= (sh.Until-sh.epoch)/1000 {
-			return Parts{}, fault.Invalid.In("id", "the time in %d is after the year 9999: check the ID and the sequence", id)
+			return d, fault.Invalid.In("id", "the time in %s is after the year 9999: check the ID and the sequence", text)
 		}
 		ms := sh.epoch + seconds*1000
-		p.Time, p.Layout = UTC(ms), fmt.Sprintf("time:%d,counter:%d", 63-bits, bits)
-		return sh.decodeCounter(p, id&(1<<bits-1), name, sh.Period(ms).Key)
+		d.setTime(UTC(ms), time.Second)
+		d.Local, d.Zone = period.Spell(period.At(period.Second, sh.Zone, ms).Key), sh.Spec.Zone
+		d.Layout, d.Epoch = fmt.Sprintf("time:%d,counter:%d", 63-bits, bits-int(sh.shardBits))+sh.shardField(), SpellTime(sh.epoch)
+		d.PeriodKey, id = sh.Period(ms).Key, id&(1<<bits-1)
 	}
-	return sh.decodeCounter(p, id, name, "")
+	return sh.decodeCounter(d, id, name)
 }
 
-func (sh *Shape) decodeSerial(p Parts, name string) (Parts, error) {
-	f, err := sh.Template.Decode(p.ID)
+// shardField returns what ends the layout of a sharded ID.
+func (sh *Shape) shardField() string {
+	if sh.shardBits == 0 {
+		return ""
+	}
+	return fmt.Sprintf(",shard:%d", sh.shardBits)
+}
+
+func (sh *Shape) decodeSerial(text, name string) (d Decoded, err error) {
+	f, err := sh.Template.Decode(text)
 	if err != nil {
-		return Parts{}, err
+		return d, err
 	}
-	p.Scope, p.Random = f.Scope, f.Rand
-	if sh.Scoped() && CheckWord("scope", p.Scope, MaxScope) != nil {
-		return Parts{}, fault.Invalid.In("id", "%.80q cannot be a scope: check the ID and the sequence", p.Scope)
-	}
+	d.ID, d.Kind, d.Scope, d.Random, d.PeriodKey = f.Text, Serial, f.Scope, f.Rand, sh.Unit.Key(f.Within)
 	if sh.Template.NodeWidth() > 0 {
-		p.Node = &f.Node
+		d.Node = &f.Node
 	}
-	if w := f.Wall; !w.IsZero() {
-		p.Time = time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), w.Nanosecond(), sh.Zone).UTC()
+	if sh.Sharded() {
+		if d.Shard = &f.Shard; f.Shard >= int64(sh.Spec.Shards) {
+			return d, fault.Invalid.In("id", "its shard is %d, but shards run from 0 to %d: check the ID and the sequence", f.Shard, sh.Spec.Shards-1)
+		}
 	}
-	return sh.decodeCounter(p, f.Seq, name, period.At(sh.Unit, time.UTC, f.Wall.UnixMilli()).Key)
+	if f.Finest != period.Never {
+		wall := f.Wall.UnixMilli()
+		_, end := f.Finest.Around(wall)
+		d.Time, d.until = sh.instantAt(wall).UTC(), sh.instantAt(end).Add(time.Hour) // The clocks may have shown it twice.
+		d.Precision, d.Local, d.Zone = f.Finest.String(), period.Spell(f.Finest.Key(wall)), sh.Spec.Zone
+		if f.Milli {
+			d.Precision, d.Local = "millisecond", d.Local+f.Wall.Format(".000")
+		}
+	}
+	return sh.decodeCounter(d, f.Seq, name)
 }
 
-// decodeCounter completes p with the counter that shows as the given value.
-func (sh *Shape) decodeCounter(p Parts, shown int64, name, periodKey string) (Parts, error) {
+// decodeCounter completes d with the counter that shows as the given value.
+func (sh *Shape) decodeCounter(d Decoded, shown int64, name string) (Decoded, error) {
 	if last := sh.Value(sh.Limit); shown < sh.Start || shown > last || (shown-sh.Start)%sh.Step != 0 {
-		return Parts{}, fault.Invalid.In("id", "its counter is %d, but values run from %d to %d in steps of %d: check the ID and the sequence", shown, sh.Start, last, sh.Step)
+		return d, fault.Invalid.In("id", "its counter is %d, but values run from %d to %d in steps of %d: check the ID and the sequence", shown, sh.Start, last, sh.Step)
 	}
-	if hidden := sh.permutation(name, periodKey, p.Scope); hidden != nil {
-		shown = sh.Value(hidden.Reveal((shown-sh.Start)/sh.Step) + 1)
+	d.Ordinal = sh.OrdinalsUpTo(shown)
+	if hidden := sh.permutation(name, d.PeriodKey, d.Scope); hidden != nil {
+		d.Ordinal = hidden.Reveal(d.Ordinal-1) + 1
 	}
-	p.Period, p.Counter = SpellPeriod(periodKey), &shown
-	return p, nil
+	d.Period, d.Counter = period.Spell(d.PeriodKey), new(sh.Value(d.Ordinal))
+	return d, nil
 }
 
-func (sh *Shape) decodeSnowflake(p Parts, id int64) (Parts, error) {
-	f, err := sh.Layout.Decode(id)
+func (sh *Shape) decodeSnowflake(d Decoded, id int64) (Decoded, error) {
+	f, err := sh.Layout.Decode(id >> sh.shardBits)
 	if err != nil {
-		return Parts{}, err
+		return d, err
 	}
 	field := func(name string) *int64 {
 		if value, ok := f.Machine[name]; ok {
@@ -141,13 +238,17 @@ func (sh *Shape) decodeSnowflake(p Parts, id int64) (Parts, error) {
 		}
 		return nil
 	}
-	p.Time, p.Layout, p.Sequence = UTC(f.Time), sh.Layout.Fields(), &f.Sequence
-	p.Datacenter, p.Worker, p.Process = field("datacenter"), field("worker"), field("process")
-	p.Shard, p.Machine, p.Node = field("shard"), field("machine"), field("node")
-	return p, nil
+	d.setTime(UTC(f.Time), sh.Layout.Tick())
+	d.Layout, d.Epoch, d.Sequence = sh.Layout.Fields()+sh.shardField(), SpellTime(sh.Layout.Epoch()), &f.Sequence
+	d.Datacenter, d.Worker, d.Process = field("datacenter"), field("worker"), field("process")
+	d.Shard, d.Machine, d.Node = cmp.Or(d.Shard, field("shard")), field("machine"), field("node")
+	return d, nil
 }
 
-func decodeRandom(text string) (Parts, error) {
-	p, err := random.Decode(text)
-	return Parts{ID: p.Text, Kind: Kind(p.Kind), Time: p.Time.UTC()}, err
+func decodeRandom(p random.Parts, err error) (d Decoded, _ error) {
+	d.Parts = Parts{ID: p.Text, Kind: Kind(p.Kind), Variant: p.Variant, Prefix: p.Prefix, UUID: p.UUID}
+	if p.Tick != 0 {
+		d.setTime(p.Time, p.Tick)
+	}
+	return d, err
 }

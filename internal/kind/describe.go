@@ -28,8 +28,9 @@ type Description struct {
 }
 
 // Describe says what a shape's IDs are like at the time now.
-func (sh *Shape) Describe(scope string, node, now int64) Description {
-	d := Description{Capacity: sh.Limit, Example: sh.example(cmp.Or(scope, "SCOPE"), node, min(max(now, sh.From), sh.Until-1))}
+func (sh *Shape) Describe(scope string, node, created, now int64) Description {
+	listed, _, _ := strings.Cut(sh.Spec.Scopes, ",")
+	d := Description{Capacity: sh.Limit, Example: sh.example(cmp.Or(scope, listed, "SCOPE"), node, min(max(now, sh.From), sh.Until-1))}
 	switch sh.Spec.Kind {
 	case Snowflake:
 		d.Capacity = sh.Layout.PerTick()
@@ -47,14 +48,34 @@ func (sh *Shape) Describe(scope string, node, now int64) Description {
 	if sh.Spec.Hide && sh.Limit < minHidden {
 		d.Warnings = append(d.Warnings, fmt.Sprintf("Hiding among %d values is below NIST's minimum of a million: IDs stay unique, but are easier to guess.", sh.Limit))
 	}
+	d.Warnings = append(d.Warnings, sh.slips(created)...)
 	return d
+}
+
+// slips warns of what is safe in a spec, but probably not what its author meant.
+func (sh *Shape) slips(created int64) (warnings []string) {
+	if sh.Template != nil {
+		warnings = sh.Template.Warnings(UTC(created).Year())
+		if sh.Start > 1 && sh.Unit != period.Never && !sh.Spec.Hide {
+			warnings = append(warnings, fmt.Sprintf("Every %s will start at %d, not only this one. To carry on from an earlier number, leave start out and run idmint raise --above %d.",
+				sh.Unit, sh.Start, sh.Start-1))
+		}
+	}
+	if sh.starts != 0 && sh.Unit.From(sh.starts) == sh.Unit.Plain() && (sh.Template == nil || !sh.Template.Fiscal()) {
+		warnings = append(warnings, "year_starts has no effect, since the IDs neither show a fiscal year nor count by one.")
+	}
+	return warnings
 }
 
 // example returns the first ID of the current period. A hidden one uses a key of
 // its own, so that it gives nothing away.
 func (sh *Shape) example(scope string, node, now int64) string {
 	if sh.Spec.Kind == Snowflake {
-		return strconv.FormatInt(sh.Layout.Example(now), 10)
+		return strconv.FormatInt(sh.WithShard(sh.Layout.Example(now), 0), 10)
+	}
+	if sh.Spec.Kind == TypeID {
+		text, _ := GenerateTypeID(sh.Spec.Prefix) // the prefix was checked
+		return text
 	}
 	if !sh.Counted() {
 		text, _ := Generate(sh.Spec.Kind) // the kind was checked
@@ -66,14 +87,9 @@ func (sh *Shape) example(scope string, node, now int64) string {
 		p.hidden = cipher.Tweak(nil)
 	}
 	if sh.Template == nil {
-		return strconv.FormatInt(p.Number(1, now), 10)
+		return strconv.FormatInt(p.Number(1, now, 0), 10)
 	}
-	return p.Text(1, now+sh.Period(now).Offset)
-}
-
-// SpellPeriod turns a period's key into ISO 8601: 2026, 2026-12-25, 2026-12-25T17:08.
-func SpellPeriod(key string) string {
-	return strings.Replace(strings.Replace(key, ":", "-", 2), ":", "T", 1)
+	return p.Text(1, now+sh.Period(now).Offset, 0)
 }
 
 // Period returns the period of the counters at a time in Unix milliseconds.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/random"
 )
 
 // field is one field of a Spec as text, which is empty when the field is zero.
@@ -18,6 +19,7 @@ type field struct {
 	kinds   []Kind // that have the field
 	mutable bool
 	bare    bool // in JSON it is not a string
+	list    bool // in JSON it is a list of the words in its text
 	get     func(*Spec) string
 	set     func(*Spec, string) error
 }
@@ -40,6 +42,15 @@ var fields = []field{
 			return err
 		},
 	},
+	{
+		name: "year_starts", kinds: datedKinds,
+		get: func(s *Spec) string { return s.YearStarts },
+		set: func(s *Spec, text string) error {
+			starts, err := period.ParseYearStart(text)
+			s.YearStarts = starts.String()
+			return err
+		},
+	},
 	mutable(durationField("keep", datedKinds, func(s *Spec) *time.Duration { return &s.Keep })),
 	textField("epoch", []Kind{Stamp, Snowflake}, func(s *Spec) *string { return &s.Epoch }),
 	bare(numberField("bits", []Kind{Stamp}, func(s *Spec) *int { return &s.Bits })),
@@ -58,7 +69,24 @@ var fields = []field{
 		},
 	},
 	numberField("step", []Kind{Counter, Serial}, func(s *Spec) *int64 { return &s.Step }),
-	numberField("max", []Kind{Counter}, func(s *Spec) *int64 { return &s.Max }),
+	mutable(numberField("max", []Kind{Counter, Serial}, func(s *Spec) *int64 { return &s.Max })), // within limits: see change.go
+	{
+		name: "scopes", kinds: []Kind{Serial}, mutable: true, list: true,
+		get: func(s *Spec) string { return s.Scopes },
+		set: func(s *Spec, text string) error {
+			s.Scopes = cmp.Or(text, " ")
+			return nil
+		},
+	},
+	bare(numberField("shards", []Kind{Counter, Stamp, Snowflake, Serial}, func(s *Spec) *int { return &s.Shards })),
+	{
+		name: "prefix", kinds: []Kind{TypeID},
+		get: func(s *Spec) string { return s.Prefix },
+		set: func(s *Spec, text string) error {
+			s.Prefix = Fold(text)
+			return random.CheckPrefix(s.Prefix)
+		},
+	},
 	mutable(choiceField("order", countedKinds, []Order{Strict, Trend}, func(s *Spec) *Order { return &s.Order })),
 	mutable(durationField("runway", countedKinds, func(s *Spec) *time.Duration { return &s.Runway })),
 	{
@@ -182,12 +210,15 @@ func parseNumber(name, text string, least int64) (int64, error) {
 	return n, nil
 }
 
+// fieldName gives the name of a field, or of its flag, the field's spelling.
+func fieldName(typed string) string { return strings.ReplaceAll(Fold(typed), "-", "_") }
+
 // Set sets the field with the given name from text, as flags and files spell it.
 // After an error the spec is unchanged.
 func (s *Spec) Set(name, text string) error {
 	var names []string
 	for _, f := range fields {
-		if names = append(names, f.name); f.name == Fold(name) {
+		if names = append(names, f.name); f.name == fieldName(name) {
 			changed := *s
 			if err := f.set(&changed, text); err != nil {
 				return err

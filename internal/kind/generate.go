@@ -19,9 +19,21 @@ var unnamed = sync.OnceValue(func() map[Kind]*random.Generator {
 
 // Generate returns a UUID or a ULID that belongs to no sequence.
 func Generate(kind Kind) (string, error) {
+	if kind == TypeID {
+		return GenerateTypeID("")
+	}
 	generator, ok := unnamed()[kind]
 	if !ok {
-		return "", fault.Invalid.In("kind", "the kind %.40q needs a name and a store: define a sequence, or use uuid1, uuid4, uuid7 or ulid", kind)
+		return "", fault.Invalid.In("kind", "the kind %.40q needs a name and a store: define a sequence, or use uuid1, uuid4, uuid7, ulid or typeid", kind)
 	}
 	return generator.Next()
+}
+
+// GenerateTypeID returns a TypeID that belongs to no sequence.
+func GenerateTypeID(prefix string) (string, error) {
+	id, err := Generate(UUID7)
+	if err != nil {
+		return "", err
+	}
+	return random.TypeID(Fold(prefix), id)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/idmint/idmint/internal/fault"
 )
@@ -19,7 +20,9 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		if len(value) == 0 {
 			continue
 		}
-		if !f.bare {
+		if f.list {
+			value, _ = json.Marshal(append([]string{}, splitScopes(string(value))...)) // strings always encode
+		} else if !f.bare {
 			value, _ = json.Marshal(string(value)) // a string always encodes
 		}
 		members = append(members, append([]byte(`"`+f.name+`":`), value...))
@@ -43,10 +46,10 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 		if err != nil {
 			return fault.Invalid.Or(err)
 		}
-		if seen[Fold(name)] {
+		if seen[fieldName(name)] {
 			return fault.Invalid.In(name, "%.40q is given twice: keep one", name)
 		}
-		seen[Fold(name)] = true
+		seen[fieldName(name)] = true
 		switch value := value.(type) {
 		case string:
 			err = read.Set(name, value)
@@ -55,7 +58,10 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 		case bool:
 			err = read.Set(name, strconv.FormatBool(value))
 		case json.Delim:
-			err = fault.Invalid.In(name, "%.40q holds a list or an object: give text or a number", name)
+			var text string
+			if text, err = readList(in, name, value); err == nil {
+				err = read.Set(name, text)
+			}
 		}
 		if err != nil {
 			return err
@@ -63,6 +69,28 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 	}
 	*s = read
 	return nil
+}
+
+// readList reads the rest of a field's list, and returns it as text.
+func readList(in *json.Decoder, name string, open json.Delim) (string, error) {
+	if open != '[' || !slices.ContainsFunc(fields, func(f field) bool { return f.list && f.name == fieldName(name) }) {
+		return "", fault.Invalid.In(name, "%.40q holds a list or an object: give text or a number", name)
+	}
+	var words []string
+	for {
+		item, err := in.Token()
+		if number, ok := item.(json.Number); ok {
+			item = number.String()
+		}
+		word, _ := item.(string)
+		switch {
+		case err == nil && item == json.Delim(']'):
+			return strings.Join(words, ","), nil
+		case len(splitScopes(word)) != 1:
+			return "", fault.Invalid.In(name, `each item of %s is one word: write it like ["berlin","paris"]`, fieldName(name))
+		}
+		words = append(words, word)
+	}
 }
 
 // ReadStored reads the members of a stored spec, and passes over those that this

@@ -63,8 +63,8 @@ func (p *Printer) shown(ordinal int64) int64 {
 }
 
 // Number returns the ID of a stamp or a counter, at a time in Unix milliseconds.
-func (p *Printer) Number(ordinal, now int64) int64 {
-	id := p.shown(ordinal)
+func (p *Printer) Number(ordinal, now int64, shard int) int64 {
+	id := p.shown(ordinal) + int64(shard)
 	if sh := p.shape; sh.Spec.Bits > 0 {
 		id |= (now - sh.epoch) / 1000 << sh.Spec.Bits
 	}
@@ -72,13 +72,13 @@ func (p *Printer) Number(ordinal, now int64) int64 {
 }
 
 // Text returns the ID of a serial, at a wall time in milliseconds.
-func (p *Printer) Text(ordinal, wall int64) string {
+func (p *Printer) Text(ordinal, wall int64, shard int) string {
 	f := p.frame.Load()
 	if f == nil || wall < f.from || wall-f.from >= 1000 {
 		from := UTC(wall).Unix() * 1000
 		f = &frame{from, p.shape.Template.Frame(from, p.scope, p.node)}
 		p.frame.Store(f)
 	}
-	var buf [64]byte
-	return string(f.Append(buf[:0], p.shown(ordinal), int(wall-f.from)))
+	var buf [128]byte
+	return string(f.Append(buf[:0], p.shown(ordinal), int(wall-f.from), shard))
 }

@@ -33,11 +33,16 @@ type Shape struct {
 	From, Until int64 // the Unix milliseconds that an ID can show
 
 	Start, Step, Limit int64 // ordinals 1 to Limit show as Start, Start+Step…
-	Template           *template.Template
-	Layout             flake.Layout
+	// Ceiling is what Limit can become, if max is raised.
+	Ceiling  int64
+	Template *template.Template
+	Layout   flake.Layout // without the bits of any shard
 
-	epoch  int64 // a stamp's, in Unix milliseconds
-	cipher *ff1.Cipher
+	epoch     int64 // a stamp's, in Unix milliseconds
+	cipher    *ff1.Cipher
+	starts    period.YearStart
+	shardBits uint
+	scopes    map[string]string // as listed, by that spelling and by FoldScope's
 }
 
 // Resolve checks a spec. A stamp, or a hidden shape, is complete only after Fix.
@@ -64,7 +69,13 @@ func Resolve(given Spec) (*Shape, error) {
 	if d := s.Description; len(d) > maxDescription || !utf8.ValidString(d) || strings.ContainsFunc(d, unicode.IsControl) {
 		return nil, fault.Invalid.In("description", "the description is too long or is not plain text: use at most %d bytes of UTF-8 without control characters", maxDescription)
 	}
-	var err error
+	if sh.starts, _ = period.ParseYearStart(s.YearStarts); sh.starts == 0 { // empty, or checked by its field
+		s.YearStarts = ""
+	}
+	err := sh.resolveShards()
+	if err != nil {
+		return nil, err
+	}
 	switch s.Kind {
 	case Stamp:
 		err = sh.resolveStamp()
@@ -73,7 +84,7 @@ func Resolve(given Spec) (*Shape, error) {
 			s.Max = 0
 		}
 		s.Step = cmp.Or(s.Step, 1)
-		err = sh.resolveCounter(cmp.Or(s.Max, math.MaxInt64))
+		err = sh.resolveCounter(math.MaxInt64)
 	case Serial:
 		err = sh.resolveSerial()
 	case Snowflake:
@@ -124,26 +135,37 @@ func (sh *Shape) resolveSerial() (err error) {
 	if s.Template == "" {
 		return fault.Invalid.In("template", "a serial needs a template: give one, such as \"INV-{yyyy}-{seq:6}\"")
 	}
-	if sh.Template, err = template.Parse(s.Template); err != nil {
+	if sh.Template, err = parseTemplate(s); err != nil {
 		return err
 	}
 	unit, _ := period.ParseUnit(string(s.Reset)) // empty, or checked by its field
 	if sh.Unit, err = sh.Template.Reset(unit, s.Reset != ""); err != nil {
 		return err
 	}
-	highest := int64(math.MaxInt64)
-	if width := sh.Template.Width(); width > 0 {
-		highest = pow10(width) - 1
-	} else if s.Hide {
+	highest := sh.Template.Highest()
+	switch {
+	case s.Hide && sh.Template.Width() == 0:
 		return fault.Invalid.In("hide", "a hidden counter needs a fixed width: write {seq:8}, say, in place of {seq}")
+	case s.Max > highest:
+		return fault.Invalid.In("max", "max is %d, but {seq} ends at %d: give a lower max", s.Max, highest)
 	}
 	s.Step = cmp.Or(s.Step, 1)
-	if err = cmp.Or(sh.resolvePeriods(), sh.resolveCounter(highest)); err == nil && sh.Template.Dated() {
-		first, last := sh.Template.Years()
-		sh.From = time.Date(first, 1, 1, 0, 0, 0, 0, sh.Zone).UnixMilli()
-		sh.Until = time.Date(last+1, 1, 1, 0, 0, 0, 0, sh.Zone).UnixMilli()
+	if err = cmp.Or(sh.checkShardField(), sh.resolveScopes(), sh.resolvePeriods(), sh.resolveCounter(highest)); err == nil && sh.Template.Dated() {
+		from, until := sh.Template.Range()
+		sh.From, sh.Until = sh.instantAt(from).UnixMilli(), sh.instantAt(until).UnixMilli()
 	}
 	return err
+}
+
+func parseTemplate(s *Spec) (*template.Template, error) {
+	starts, _ := period.ParseYearStart(s.YearStarts) // empty, or refused by its field
+	return template.Parse(s.Template, starts)
+}
+
+// instantAt returns when the zone's clocks show a wall time.
+func (sh *Shape) instantAt(wall int64) time.Time {
+	w := UTC(wall)
+	return time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), w.Nanosecond(), sh.Zone)
 }
 
 // pow10 returns 10 to the power of n, or the largest int64 if that is less.
@@ -161,8 +183,12 @@ func (sh *Shape) resolvePeriods() error {
 		return err
 	}
 	sh.Zone, s.Zone, s.Reset = zone, zone.String(), Period(sh.Unit.String())
-	if sh.Unit > period.Day {
+	switch sh.Unit = sh.Unit.From(sh.starts); {
+	case sh.Unit > period.Day:
 		s.Keep = cmp.Or(s.Keep, defaultKeep)
+	case sh.Unit == period.Day && sh.Sharded():
+		// Other programs count in a plain day's key, and build IDs with no shard from it.
+		sh.Unit = period.OwnDay
 	}
 	if s.Keep = cmp.Or(s.Keep, Forever); sh.Unit == period.Never && s.Keep != Forever {
 		return fault.Invalid.In("keep", "a sequence that never resets has no old counters to drop: leave keep out")
@@ -170,16 +196,26 @@ func (sh *Shape) resolvePeriods() error {
 	return nil
 }
 
-// resolveCounter settles a counter whose values may reach highest.
-func (sh *Shape) resolveCounter(highest int64) error {
+// resolveCounter settles a counter whose IDs have room for values up to room.
+func (sh *Shape) resolveCounter(room int64) (err error) {
 	s := &sh.Spec
+	highest := cmp.Or(s.Max, room)
 	s.Start = cmp.Or(s.Start, new(int64(1)))
 	s.Order, s.Runway = cmp.Or(s.Order, Strict), cmp.Or(s.Runway, defaultRunway)
 	sh.Start, sh.Step = *s.Start, cmp.Or(s.Step, 1)
 	if sh.Start > highest {
 		return fault.Invalid.In("start", "start is %d, but the highest value is %d: start lower, or allow more values", sh.Start, highest)
 	}
-	sh.Limit = min((highest-sh.Start)/sh.Step, math.MaxInt64-1) + 1
+	if sh.Sharded() && sh.Template == nil {
+		if highest, err = sh.leaveRoomForShards(highest); err != nil {
+			return err
+		}
+	}
+	ordinals := func(highest int64) int64 { return min((highest-sh.Start)/sh.Step, math.MaxInt64-1) + 1 }
+	if sh.Limit = ordinals(highest); sh.maxCanRise() {
+		highest = room
+	}
+	sh.Ceiling = ordinals(highest)
 	return nil
 }
 
@@ -199,7 +235,10 @@ func (sh *Shape) resolveSnowflake() (err error) {
 	sh.From, sh.Until = sh.Layout.Epoch(), sh.Layout.End()
 	s.Layout, s.Tick = sh.Layout.String(), sh.Layout.Tick()
 	s.Epoch = strings.TrimSuffix(SpellTime(sh.From), "T00:00:00Z")
-	return nil
+	if sh.shardBits > 0 {
+		sh.Layout, err = sh.Layout.WithoutShard(sh.shardBits)
+	}
+	return err
 }
 
 // spellEpoch gives an epoch one spelling. One that named no offset stays without.
@@ -228,7 +267,7 @@ func (sh *Shape) OrdinalsUpTo(value int64) int64 {
 	if value < sh.Start {
 		return 0
 	}
-	return (value-sh.Start)/sh.Step + 1
+	return min((value-sh.Start)/sh.Step, math.MaxInt64-1) + 1
 }
 
 // SharesDays reports whether this is a stamp that other programs can build too, from the
@@ -257,6 +296,10 @@ func (sh *Shape) CheckNew(now int64) error {
 	switch {
 	case now < sh.From && sh.Spec.Epoch != "":
 		return fault.Invalid.In("epoch", "the epoch %s is in the future: choose a date that has passed", sh.Spec.Epoch)
+	case now < sh.From && sh.Template != nil:
+		return fault.Invalid.In("template", "the template cannot print the years before %d: check its era, or the clock", UTC(sh.From).In(sh.Zone).Year())
+	case now >= sh.Until && sh.Template != nil:
+		return fault.Invalid.In("template", "such IDs ran out on %s: give the year more digits", UTC(sh.Until).In(sh.Zone).Format(time.DateOnly))
 	case now >= sh.Until:
 		return fault.Invalid.New("such IDs ran out on %s: choose a later epoch, or give the time more room", UTC(sh.Until).Format(time.DateOnly))
 	}

@@ -23,9 +23,10 @@ const (
 	UUID4     Kind = "uuid4"
 	UUID7     Kind = "uuid7"
 	ULID      Kind = "ulid"
+	TypeID    Kind = "typeid"
 )
 
-var kinds = []Kind{Stamp, Counter, Serial, Snowflake, UUID1, UUID4, UUID7, ULID}
+var kinds = []Kind{Stamp, Counter, Serial, Snowflake, UUID1, UUID4, UUID7, ULID, TypeID}
 
 // Numeric reports whether the kind's IDs are numbers.
 func (k Kind) Numeric() bool { return k == Stamp || k == Counter || k == Snowflake }
@@ -63,6 +64,10 @@ type Spec struct {
 	Layout      string
 	Tick        time.Duration
 	Description string
+	YearStarts  string
+	Scopes      string
+	Shards      int
+	Prefix      string
 }
 
 // Clone returns a copy that shares nothing with s.

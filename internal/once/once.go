@@ -38,6 +38,8 @@ const (
 type answer struct {
 	IDs     []string `json:"ids"`
 	Expires int64    `json:"expires"` // in Unix milliseconds
+	// Terms is what else the call asked of the IDs, such as a date.
+	Terms string `json:"terms,omitempty"`
 }
 
 // Answers is safe for concurrent use.
@@ -64,14 +66,14 @@ func Check(key string, count int) error {
 }
 
 // Fill fills ids with the answer to a key of a sequence and scope, or else from issue.
-func (a *Answers) Fill(ctx context.Context, name, scope, key string, ids []string, issue Issuer) error {
+func (a *Answers) Fill(ctx context.Context, name, scope, terms, key string, ids []string, issue Issuer) error {
 	if err := Check(key, len(ids)); err != nil || len(ids) == 0 {
 		return err
 	}
 	key, now := keys.Answer(name, scope, key), a.Clock.Now()
 	got, err := record.Settle[answer](ctx, a.Backend, key)
 	if errors.Is(err, store.ErrNotFound) || err == nil && got.Expires <= now {
-		got, err = a.first(ctx, key, len(ids), now, issue)
+		got, err = a.first(ctx, key, terms, len(ids), now, issue)
 	}
 	if err == nil {
 		err = a.Backend.Check(ctx)
@@ -81,6 +83,10 @@ func (a *Answers) Fill(ctx context.Context, name, scope, key string, ids []strin
 	}
 	if len(got.IDs) != len(ids) {
 		return fault.Conflict.In("count", "this idempotency key was used with a count of %d, not %d: ask for the same count, or use another key", len(got.IDs), len(ids))
+	}
+	if got.Terms != terms {
+		return fault.Conflict.In("key", "this idempotency key was used with %s, not %s: repeat the call as it was, or use another key",
+			cmp.Or(got.Terms, "no date"), cmp.Or(terms, "no date"))
 	}
 	copy(ids, got.IDs)
 	return nil
@@ -102,8 +108,8 @@ func Numbers[N ~int64](key string, ids []N, fill func(texts []string) error) err
 }
 
 // first draws IDs and races to record them. The loser's become a gap.
-func (a *Answers) first(ctx context.Context, key string, count int, now int64, issue Issuer) (answer, error) {
-	mine := answer{IDs: make([]string, count), Expires: now + life.Milliseconds()}
+func (a *Answers) first(ctx context.Context, key, terms string, count int, now int64, issue Issuer) (answer, error) {
+	mine := answer{IDs: make([]string, count), Expires: now + life.Milliseconds(), Terms: terms}
 	unused, err := issue(mine.IDs)
 	if err != nil {
 		return answer{}, err

@@ -17,6 +17,9 @@ import (
 // The keys of one unit have one length and sort in time order. Only those of a day
 // or less have two colons or more, and stores rely on that.
 
+// ownMark ends the key of an OwnDay.
+const ownMark = "+"
+
 // countedKey fits the keys that package time has no layout for.
 var countedKey = regexp.MustCompile(`^(\d{4})(?::([QW])(\d\d?))?(?:@(\d\d-\d\d))?$`)
 
@@ -24,6 +27,8 @@ var countedKey = regexp.MustCompile(`^(\d{4})(?::([QW])(\d\d?))?(?:@(\d\d-\d\d))
 func (u Unit) Key(wall int64) string {
 	t := time.UnixMilli(wall).UTC()
 	switch starts := u.starts(); {
+	case u == OwnDay:
+		return Day.Key(wall) + ownMark
 	case u == Week:
 		year, week := t.ISOWeek()
 		return fmt.Sprintf("%04d:W%02d", year, week)
@@ -46,6 +51,10 @@ func (s YearStart) suffix() string {
 
 // parseKey returns the unit of a key, and the wall time at which it starts.
 func parseKey(key string) (unit Unit, wall int64, ok bool) {
+	if day, own := strings.CutSuffix(key, ownMark); own {
+		unit, wall, ok = parseKey(day)
+		return OwnDay, wall, ok && unit == Day
+	}
 	if !strings.ContainsAny(key, "QW@") {
 		for _, u := range Units[1:] {
 			if layout := u.names().keyLayout; len(layout) == len(key) {
@@ -79,6 +88,7 @@ func Spell(key string) string {
 	if plain, _, fiscal := strings.Cut(key, "@"); fiscal {
 		key = "FY" + plain
 	}
+	key = strings.TrimSuffix(key, ownMark)
 	return strings.Replace(strings.Replace(key, ":", "-", 2), ":", "T", 1)
 }
 
@@ -87,8 +97,8 @@ func Spell(key string) string {
 func (u Unit) ParseKey(field, text string) (string, error) {
 	key := strings.TrimPrefix(strings.ToUpper(fold(text)), "FY")
 	key = strings.NewReplacer("-", ":", "T", ":", " ", ":").Replace(key) + u.starts().suffix()
-	if unit, _, ok := parseKey(key); ok && unit == u {
-		return key, nil
+	if unit, wall, ok := parseKey(key); ok && unit.Plain() == u.Plain() {
+		return u.Key(wall), nil
 	}
 	if u == Never {
 		return "", fault.Invalid.In(field, "the sequence never resets, so it has no periods: leave %s out", field)

@@ -33,6 +33,9 @@ func TestKeysTileTimeInOrder(t *testing.T) {
 			t.Fatal(err)
 		}
 		unit := rapid.SampledFrom(Units[1:]).Draw(t, "unit").From(starts)
+		if unit == Day && starts%2 == 0 {
+			unit = OwnDay
+		}
 		wall, last := time.Date(rapid.IntRange(2, 9900).Draw(t, "year"), 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(), ""
 		wall, _ = unit.Around(wall)
 		for range 60 {

@@ -33,6 +33,9 @@ const (
 	Second
 )
 
+// OwnDay is Day with keys of its own, for a counter that other programs must not share.
+const OwnDay = Day + 1
+
 // Units lists the units of the calendar, from the longest.
 var Units = []Unit{Never, Year, Quarter, Month, Week, Day, Hour, Minute, Second}
 
@@ -74,10 +77,15 @@ func (u Unit) From(starts YearStart) Unit {
 	return u
 }
 
-// Plain undoes From.
-func (u Unit) Plain() Unit { return u - Unit(u.starts()) }
+// Plain returns the one of Units that u is a form of.
+func (u Unit) Plain() Unit { return u &^ (1<<yearStartBits - 1) }
 
-func (u Unit) starts() YearStart { return YearStart(u & (1<<yearStartBits - 1)) }
+func (u Unit) starts() YearStart {
+	if u > Month {
+		return 0
+	}
+	return YearStart(u - u.Plain())
+}
 
 // Around returns the wall times at which the period that holds wall starts and
 // ends. Never has none.

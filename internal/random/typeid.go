@@ -1,6 +1,7 @@
 package random
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -27,6 +28,15 @@ func CheckPrefix(prefix string) error {
 // NewTypeID returns a generator of TypeIDs with a prefix that CheckPrefix accepts.
 func NewTypeID(prefix string, clk *clock.Clock) *Generator {
 	return newVersion7(clk, func(id uuid.UUID) string { return spellTypeID(prefix, id) })
+}
+
+// TypeID spells a UUID as a TypeID with a prefix.
+func TypeID(prefix, id string) (string, error) {
+	parsed, err := uuid.Parse(id)
+	if err = cmp.Or(CheckPrefix(prefix), err); err != nil {
+		return "", err
+	}
+	return spellTypeID(prefix, parsed), nil
 }
 
 func spellTypeID(prefix string, id uuid.UUID) string {

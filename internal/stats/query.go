@@ -39,13 +39,14 @@ func (r *Recorder) Rows(ctx context.Context, d *catalog.Definition, scope string
 		return nil, fault.Invalid.In("by", "statistics cannot be by %.40q: use day, month or year", query.By)
 	}
 	now := r.catalog.Clock.Now()
+	scope, scopeErr := d.Shape.Scope(d.Name, scope, false)
 	first, _, fromErr := dates(d.Shape, "from", query.From, now)
 	_, last, toErr := dates(d.Shape, "to", query.To, now)
-	if err := cmp.Or(d.Shape.CheckScope(d.Name, scope, false), fromErr, toErr); err != nil {
+	if err := cmp.Or(scopeErr, fromErr, toErr); err != nil {
 		return nil, err
 	}
 	if last != "" && first > last {
-		return nil, fault.Invalid.In("from", "the range is reversed, from %s to %s: swap the two dates", kind.SpellPeriod(first), kind.SpellPeriod(last))
+		return nil, fault.Invalid.In("from", "the range is reversed, from %s to %s: swap the two dates", period.Spell(first), period.Spell(last))
 	}
 	b := r.catalog.Backend
 	if err := b.Check(ctx); err != nil {
@@ -62,7 +63,7 @@ func (r *Recorder) Rows(ctx context.Context, d *catalog.Definition, scope string
 		key := day[:min(width, len(day))]
 		byKey[key] = Row{Issued: byKey[key].Issued + issued}
 	}
-	if by == d.Shape.Unit && d.Shape.Scoped() == (scope != "") {
+	if (by == d.Shape.Unit || by == period.Day && d.Shape.Unit == period.OwnDay) && d.Shape.Scoped() == (scope != "") {
 		inRange := func(key string) bool {
 			return key >= first[:min(width, len(first))] && (last == "" || key <= last[:width])
 		}
@@ -72,7 +73,7 @@ func (r *Recorder) Rows(ctx context.Context, d *catalog.Definition, scope string
 	}
 	rows := make([]Row, 0, len(byKey))
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		rows = append(rows, Row{kind.SpellPeriod(key), byKey[key].Issued, byKey[key].Reserved})
+		rows = append(rows, Row{period.Spell(key), byKey[key].Issued, byKey[key].Reserved})
 	}
 	return rows, nil
 }
@@ -104,7 +105,8 @@ func (r *Recorder) addReserved(ctx context.Context, d *catalog.Definition, scope
 	// it would read every scope.
 	if scope == "" {
 		err := r.catalog.EachCounter(ctx, d, func(c store.Counter) error {
-			if _, key, _ := keys.SplitCounter(c.Key); key != "" && inRange(key) {
+			_, key, _ := keys.SplitCounter(c.Key)
+			if key = key[:min(len(key), keyLength[d.Shape.Unit.Plain()])]; key != "" && inRange(key) {
 				rows[key] = Row{Issued: rows[key].Issued, Reserved: &c.Value}
 			}
 			return nil
@@ -114,7 +116,8 @@ func (r *Recorder) addReserved(ctx context.Context, d *catalog.Definition, scope
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(rows)) {
-		if reserved, err := r.catalog.Position(ctx, d, key, scope); err == nil {
+		_, start, _, _ := period.Bounds(key, time.UTC)
+		if reserved, err := r.catalog.Position(ctx, d, d.Shape.Unit.Key(start), scope); err == nil {
 			rows[key] = Row{Issued: rows[key].Issued, Reserved: &reserved}
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err

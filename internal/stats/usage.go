@@ -20,18 +20,22 @@ type Usage struct {
 
 // Usage returns the state of one counter, or nil if the store has lost it.
 func (r *Recorder) Usage(ctx context.Context, d *catalog.Definition, periodKey, scope string) (*Usage, error) {
-	sh := d.Shape
 	reserved, err := r.catalog.Position(ctx, d, periodKey, scope)
-	if missing := errors.Is(err, store.ErrNotFound); missing && !sh.Lazy() {
+	if missing := errors.Is(err, store.ErrNotFound); missing && !d.Shape.Lazy() {
 		return nil, nil
 	} else if err != nil && !missing {
 		return nil, err
 	}
+	return new(usage(d, periodKey, scope, reserved)), nil
+}
+
+func usage(d *catalog.Definition, periodKey, scope string, reserved int64) Usage {
+	sh := d.Shape
 	reserved = min(max(reserved, d.Skipped(periodKey)), sh.Limit)
-	return &Usage{
-		Scope: scope, Period: kind.SpellPeriod(periodKey), Position: sh.Value(reserved),
+	return Usage{
+		Scope: scope, Period: period.Spell(periodKey), Position: sh.Value(reserved),
 		Reserved: reserved, Left: sh.Limit - reserved, Used: float64(reserved) / float64(sh.Limit),
-	}, nil
+	}
 }
 
 // RunsOut returns when a counter with so many IDs left will be spent at a rate, if that

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
@@ -36,7 +37,7 @@ func (s slots) Install(ctx context.Context, r draw.Request, birth string, from, 
 // Those of days and shorter periods would otherwise pile up.
 func lifeOf(key string) int64 {
 	const week = 7 * 24 * 60 * 60
-	if _, period, _ := keys.SplitCounter(key); len(period) >= len("2026:12:25") {
+	if _, period, _ := keys.SplitCounter(key); strings.Count(period, ":") >= 2 {
 		return week
 	}
 	return 0

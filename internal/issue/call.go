@@ -1,0 +1,99 @@
+package issue
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/period"
+)
+
+// Call is what a caller says of the IDs that it wants. It goes through Check before Fill.
+type Call struct {
+	Scope string
+	// Day, if set, is the key of a stamp's day. The call then gets the bare values of
+	// that day's counter, from which the caller builds the IDs.
+	Day string
+	// Date is the document's day, as the wall time of its midnight, if Dated is set.
+	Date int64
+	// ShardKey counts if Sharded is set.
+	ShardKey       int64
+	Dated, Sharded bool
+
+	// Check works these out.
+	shard      int
+	datePeriod string
+}
+
+// Use is what a call does with its counter.
+type Use int
+
+// The uses. Each asks more of the call than the one before.
+const (
+	Reads Use = iota
+	Raises
+	Issues
+)
+
+// Check refuses a call that the sequence cannot serve, and returns it with its scope as listed.
+func (s *Sequence) Check(ctx context.Context, call Call, use Use) (_ Call, err error) {
+	d := s.Definition()
+	if d.Spec.Scopes != "" { // Refused calls alone must also learn of a longer list.
+		d = s.current(ctx).definition
+	}
+	sh := d.Shape
+	if call.Scope, err = sh.Scope(d.Name, call.Scope, use >= Raises); err != nil {
+		return call, err
+	}
+	if call.Sharded || use == Issues {
+		if call.shard, err = sh.Shard(d.Name, call.ShardKey, call.Sharded); err != nil {
+			return call, err
+		}
+	}
+	if call.Dated {
+		call.datePeriod, err = s.periodOn(ctx, call.Date, use)
+	}
+	return call, err
+}
+
+// periodOn returns the period of a call's date, if that may be used.
+func (s *Sequence) periodOn(ctx context.Context, date int64, use Use) (string, error) {
+	n, d, now := s.node, s.current(ctx).definition, s.node.Clock.Now()
+	key, err := d.Shape.PeriodOn(d.Name, date, now)
+	switch {
+	case err != nil || use == Reads:
+	case d.Serves(key) != nil:
+		err = fault.Invalid.In("date", "sequence %q has dropped its counter for %s and cannot serve that %s again: give a later date",
+			d.Name, period.Spell(key), d.Shape.Unit)
+	case !n.format2.Load() && key > d.Shape.Period(now).Key:
+		// A skip by an older node would stop at the present, and miss this period.
+		if err = n.Catalog.NeedFormat2(ctx, "a date in a period that has yet to begin"); err == nil {
+			n.format2.Store(true)
+		}
+	}
+	return key, err
+}
+
+// Period returns the key of the period that a checked call names, or "" if the clock decides.
+func (c Call) Period() string { return cmp.Or(c.Day, c.datePeriod) }
+
+// usual reports whether a call draws from the one counter of the present.
+func (c Call) usual() bool { return c.Scope == "" && c.Day == "" && !c.Dated }
+
+// Terms spells what a checked call asks of its IDs besides their scope. A repeat of the
+// call under an idempotency key must ask the same.
+func (c Call) Terms() (terms string) {
+	if c.Dated {
+		terms = "the date " + kind.UTC(c.Date).Format(time.DateOnly)
+	}
+	if c.Dated && c.Sharded {
+		terms += " and "
+	}
+	if c.Sharded {
+		terms += "shard " + strconv.Itoa(c.shard)
+	}
+	return terms
+}
