@@ -38,7 +38,7 @@ type Parts struct {
 	Node       *int64 `json:"node,omitempty"`
 	Sequence   *int64 `json:"sequence,omitempty"`
 
-	// Name is the sequence that the ID was read as one of.
+	// Name is the sequence that [Mint.Decode] found the ID to fit.
 	Name string `json:"name,omitempty"`
 	// Precision is how finely the ID holds its time: "year", "quarter", "month", "week",
 	// "day", "hour", "minute", "second", "millisecond", or another length such as "10ms".
@@ -63,13 +63,15 @@ type plainParts Parts // without its methods
 
 // textParts is Parts with a time that JSON can hold in any year, as a ULID can.
 type textParts struct {
-	plainParts
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
 	Time string `json:"time,omitempty"`
+	plainParts
 }
 
 // MarshalJSON implements [json.Marshaler].
 func (p Parts) MarshalJSON() ([]byte, error) {
-	text := textParts{plainParts: plainParts(p)}
+	text := textParts{ID: p.ID, Kind: p.Kind, plainParts: plainParts(p)}
 	if !p.Time.IsZero() {
 		text.Time = p.Time.Format(time.RFC3339Nano)
 	}
@@ -81,9 +83,10 @@ func (p Parts) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (p *Parts) UnmarshalJSON(data []byte) error {
-	text := textParts{plainParts: plainParts(*p)}
+	text := textParts{ID: p.ID, Kind: p.Kind, plainParts: plainParts(*p)}
 	err := json.Unmarshal(data, &text)
-	if *p = Parts(text.plainParts); err != nil || text.Time == "" {
+	*p = Parts(text.plainParts)
+	if p.ID, p.Kind = text.ID, text.Kind; err != nil || text.Time == "" {
 		return err
 	}
 	// The calendar repeats after 10,000 years.

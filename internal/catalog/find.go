@@ -40,6 +40,7 @@ func (c *Catalog) Find(ctx context.Context, id string) ([]kind.Parts, error) {
 		if err != nil {
 			continue
 		}
+		found.Name = d.Name
 		// Any number fits a counter. For a hidden one, a look would tell the caller which IDs exist.
 		if found.Warning == "" && d.Shape.Counted() && !d.Spec.Hide {
 			if looks++; looks <= maxLooks {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/period"
 	"github.com/idmint/idmint/store"
 )

@@ -106,7 +106,6 @@ func (sh *Shape) Decode(id, name string, created, now int64) (Decoded, error) {
 	if err != nil {
 		return Decoded{}, fmt.Errorf("not an ID of sequence %q: %w", name, err)
 	}
-	d.Name = name
 	sh.judge(&d, UTC(created), UTC(now))
 	return d, nil
 }
