@@ -256,7 +256,9 @@ func TestSkipCoversWhatTheBackupLacks(t *testing.T) {
 	clock.add(-24 * time.Hour)
 	issues(t, s.Scope("a"), "a-261224-0202")
 	clock.add(48 * time.Hour)
-	issues(t, s.Scope("a"), "a-261226-0001")
+	issues(t, s.Scope("a"), "a-261226-0201") // a call with a date may have been there
+	clock.add(31 * 24 * time.Hour)
+	issues(t, s.Scope("a"), "a-270126-0001")
 }
 
 func TestClose(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/fault"
@@ -37,7 +36,7 @@ func (s slots) Install(ctx context.Context, r draw.Request, birth string, from, 
 // Those of days and shorter periods would otherwise pile up.
 func lifeOf(key string) int64 {
 	const week = 7 * 24 * 60 * 60
-	if _, period, _ := keys.SplitCounter(key); strings.Count(period, ":") >= 2 {
+	if keys.DailyOrShorter(key) {
 		return week
 	}
 	return 0
