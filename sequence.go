@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/fault"
 	"github.com/idmint/idmint/internal/issue"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/once"

@@ -3,8 +3,8 @@ package idmint
 import (
 	"context"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/store"
 )
 

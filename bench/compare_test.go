@@ -14,7 +14,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/storeurl"
+	"github.com/idmint/idmint/internal/cli/storeurl"
 	"github.com/idmint/idmint/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store/fence"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 // measure prints what work costs: the time for each of its n parts, and the most

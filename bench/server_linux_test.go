@@ -19,7 +19,7 @@ import (
 
 	"github.com/idmint/idmint"
 	_ "github.com/idmint/idmint/internal/cli" // the command is built from this module
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 // emptyServer, when set to an address, makes this program the HTTP baseline.

@@ -10,7 +10,7 @@ import (
 	etcd "go.etcd.io/etcd/client/v3"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 )

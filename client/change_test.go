@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/server/servertest"
+	"github.com/idmint/idmint/internal/serve/server/servertest"
 	"github.com/idmint/idmint/store"
 )
 

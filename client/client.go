@@ -23,8 +23,8 @@ import (
 	"unicode"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/wire"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/client"
-	"github.com/idmint/idmint/internal/server/servertest"
+	"github.com/idmint/idmint/internal/serve/server/servertest"
 	"github.com/idmint/idmint/store/memstore"
 )
 

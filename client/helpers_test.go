@@ -10,10 +10,10 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/client"
-	"github.com/idmint/idmint/internal/auth"
-	"github.com/idmint/idmint/internal/httpapi"
-	"github.com/idmint/idmint/internal/metrics"
-	"github.com/idmint/idmint/internal/server/servertest"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/httpapi"
+	"github.com/idmint/idmint/internal/serve/metrics"
+	"github.com/idmint/idmint/internal/serve/server/servertest"
 )
 
 var must = servertest.Must

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/wire"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 // Next returns the next ID of a numeric kind.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/wire"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 // firstPage is how many sequences a list asks for at first, and at the least.

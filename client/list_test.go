@@ -13,7 +13,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/client"
-	"github.com/idmint/idmint/internal/server/servertest"
+	"github.com/idmint/idmint/internal/serve/server/servertest"
 )
 
 // pager is a server with three pages, which takes some time for each sequence.

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/wire"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 // maxReply is above the size of the most IDs of the longest template.

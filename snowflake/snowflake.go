@@ -22,9 +22,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/flake"
+	"github.com/idmint/idmint/internal/base/clock"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/flake"
 )
 
 // The kinds of error, for errors.Is. They equal their namesakes in package idmint.

@@ -12,11 +12,11 @@ import (
 	"strings"
 
 	"github.com/idmint/idmint/internal/backend"
-	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/base/clock"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 )
 

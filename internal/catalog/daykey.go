@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 // Programs that build a stamp's IDs themselves count on the name that keys.DayName gives.

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
-	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 )
 
 // features are those that a definition may require and that this release has.

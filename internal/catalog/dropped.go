@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 // maxStretches is how many stretches of dropped periods a definition tells apart.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/random"
+	"github.com/idmint/idmint/internal/kind/random"
 	"github.com/idmint/idmint/store"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/identity"
 )
 
 // NeedFormat2 refuses a feature, which what names, on a store that nodes of format 1 may share.

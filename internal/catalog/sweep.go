@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 )
 

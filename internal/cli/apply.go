@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/specfile"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/cli/specfile"
 )
 
 type applyCmd struct {

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
 )
 
 // A run keeps 24 bytes for each ID, and a goroutine for each caller.

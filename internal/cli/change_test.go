@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/server/servertest"
-	"github.com/idmint/idmint/internal/specfile"
+	"github.com/idmint/idmint/internal/cli/specfile"
+	"github.com/idmint/idmint/internal/serve/server/servertest"
 )
 
 func TestApplyDoesNotClaimARivalsDefinition(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/wire"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 func testApp() (a *app, stdout func() string, errs *bytes.Buffer) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 )
 
 type completionCmd struct {

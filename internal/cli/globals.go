@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 )
 
 // globals are the flags of every command.

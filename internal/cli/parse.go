@@ -11,9 +11,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/period"
-	"github.com/idmint/idmint/internal/storeurl"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/cli/storeurl"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 // parse fills g. It returns no call after an error, or once it has printed the

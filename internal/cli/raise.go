@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 )
 
 type raiseCmd struct {

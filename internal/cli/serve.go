@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/idmint/idmint/internal/auth"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/server"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/server"
 )
 
 type serveCmd struct {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 )
 
 func (c *raiseCmd) skipAll(ctx context.Context, a *app) error {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/wire"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 // barWidth is the length of the longest bar.

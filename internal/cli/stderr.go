@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/idmint/idmint/internal/storeurl"
+	"github.com/idmint/idmint/internal/cli/storeurl"
 )
 
 // stderr is standard error. No URL's credentials pass it, and on a terminal its

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 )
 

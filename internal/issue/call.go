@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 // Call is what a caller says of the IDs that it wants. It goes through Check before Fill.

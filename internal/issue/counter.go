@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/issue/batch"
-	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 // counter is a sequence in one period and scope, on one node. A kind that has no ordinals

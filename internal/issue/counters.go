@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/backend"
-	"github.com/idmint/idmint/internal/capacity"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/base/capacity"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 // lingering is how long a counter outlives its period, for calls under way and for small

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 // Resolve takes the outcome of finding the sequence with a name, and returns what callers

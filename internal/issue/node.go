@@ -23,9 +23,9 @@ import (
 	"weak"
 
 	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/base/clock"
+	"github.com/idmint/idmint/internal/base/jobs"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/internal/jobs"
 	"github.com/idmint/idmint/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/draw"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/store"
 )

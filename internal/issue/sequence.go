@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/flake"
 	"github.com/idmint/idmint/internal/issue/batch"
-	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
-	"github.com/idmint/idmint/internal/random"
+	"github.com/idmint/idmint/internal/kind/flake"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/kind/random"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 // A definition is read again by the first call after rereadAfter, in the background.

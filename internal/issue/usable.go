@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 )

@@ -3,8 +3,8 @@ package kind
 import (
 	"cmp"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 // Differs returns a conflict, naming the field, unless other is the same shape.

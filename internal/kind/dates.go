@@ -3,8 +3,8 @@ package kind
 import (
 	"time"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 // maxDaysAhead is how far ahead of the clock a call's date may be.

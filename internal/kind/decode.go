@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/period"
-	"github.com/idmint/idmint/internal/random"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/kind/random"
 )
 
 // Parts is idmint.Parts, which documents the fields and converts from it.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/ff1"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/kind/ff1"
+	"github.com/idmint/idmint/internal/kind/period"
 )
 
 const (

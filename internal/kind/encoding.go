@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/idmint/idmint/internal/alphabet"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/alphabet"
 )
 
 // Encoding returns the alphabet with a name. The empty name is decimal.

@@ -1,6 +1,6 @@
 package kind
 
-import "github.com/idmint/idmint/internal/period"
+import "github.com/idmint/idmint/internal/kind/period"
 
 // features are what a spec can use that the release of format 1 would misread. Their
 // names are stored, in a definition's requires.

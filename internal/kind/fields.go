@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/period"
-	"github.com/idmint/idmint/internal/random"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/kind/random"
 )
 
 // field is one field of a Spec as text, which is empty when the field is zero.

@@ -3,9 +3,9 @@ package kind
 import (
 	"sync"
 
-	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/random"
+	"github.com/idmint/idmint/internal/base/clock"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/random"
 )
 
 // unnamed holds the process's generators for [Generate].

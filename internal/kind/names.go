@@ -1,8 +1,8 @@
 package kind
 
 import (
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/template"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/template"
 )
 
 // The limits on input, in bytes.

@@ -3,10 +3,10 @@ package kind
 import (
 	"sync/atomic"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/ff1"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/template"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/ff1"
+	"github.com/idmint/idmint/internal/kind/template"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 // Printer turns the ordinals of one counter into IDs. It is safe for concurrent use.

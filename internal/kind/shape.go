@@ -9,11 +9,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/ff1"
-	"github.com/idmint/idmint/internal/flake"
-	"github.com/idmint/idmint/internal/period"
-	"github.com/idmint/idmint/internal/template"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/ff1"
+	"github.com/idmint/idmint/internal/kind/flake"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/kind/template"
 )
 
 const (

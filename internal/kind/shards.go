@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
 )
 
 const maxShards = 1024

@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/idmint/idmint/internal/backend"
-	"github.com/idmint/idmint/internal/clock"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/jobs"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/base/clock"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/jobs"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

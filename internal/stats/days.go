@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

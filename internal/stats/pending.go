@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/kind/period"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/chance"
 )
 
 // writeEvery is how often a node writes its counts.

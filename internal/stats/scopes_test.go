@@ -8,8 +8,8 @@ import (
 
 	"github.com/idmint/idmint/internal/backend"
 	"github.com/idmint/idmint/internal/catalog"
-	"github.com/idmint/idmint/internal/keys"
 	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 )

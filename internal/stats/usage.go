@@ -7,7 +7,7 @@ import (
 
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/period"
+	"github.com/idmint/idmint/internal/kind/period"
 	"github.com/idmint/idmint/store"
 )
 

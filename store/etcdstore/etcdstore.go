@@ -20,9 +20,9 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/status"
 
-	"github.com/idmint/idmint/internal/cas"
-	"github.com/idmint/idmint/internal/endpoint"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/cas"
+	"github.com/idmint/idmint/internal/driver/endpoint"
 	"github.com/idmint/idmint/store"
 )
 

@@ -11,10 +11,10 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"github.com/idmint/idmint/internal/cas/castest"
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/cas/castest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/etcdstore"
 )

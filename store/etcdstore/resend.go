@@ -10,7 +10,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/idmint/idmint/internal/cas"
+	"github.com/idmint/idmint/internal/driver/cas"
 	"github.com/idmint/idmint/store"
 )
 

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/fence"
 	"github.com/idmint/idmint/store/storetest"

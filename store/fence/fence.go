@@ -15,11 +15,11 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/redisconn"
-	"github.com/idmint/idmint/internal/window"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/backend/window"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/redisconn"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/fence"
 	"github.com/idmint/idmint/store/memstore"

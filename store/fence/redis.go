@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/redisconn"
-	"github.com/idmint/idmint/internal/window"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/backend/window"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/redisconn"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 //go:embed window.lua

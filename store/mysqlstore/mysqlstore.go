@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/idmint/idmint/internal/endpoint"
-	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/internal/driver/endpoint"
+	"github.com/idmint/idmint/internal/driver/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/internal/driver/sqlstore"
 )
 
 // readOnly is true on a read-only server, which gives a switch as a number or a word.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/idmint/idmint/internal/sqlstore/sqltest"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/driver/sqlstore/sqltest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/mysqlstore"
 )

@@ -5,8 +5,8 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/driver/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 

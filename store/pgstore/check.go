@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/internal/driver/sqlstore"
 )
 
 // server is what a store has learnt of its database.

@@ -14,9 +14,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/idmint/idmint/internal/endpoint"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/endpoint"
+	"github.com/idmint/idmint/internal/driver/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/sqlstore/sqltest"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/sqlstore/sqltest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/pgstore"
 )

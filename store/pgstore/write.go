@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/idmint/idmint/internal/sqlstore"
+	"github.com/idmint/idmint/internal/driver/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/redisconn"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/redisconn"
 	"github.com/idmint/idmint/store"
 )
 

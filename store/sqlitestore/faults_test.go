@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/idmint/idmint/internal/sqlstore/sqltest"
+	"github.com/idmint/idmint/internal/driver/sqlstore/sqltest"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/sqlitestore"
 )

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

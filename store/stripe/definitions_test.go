@@ -9,11 +9,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
-	"github.com/idmint/idmint/internal/transfer/transfertest"
+	"github.com/idmint/idmint/internal/backend/transfer/transfertest"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 )

@@ -7,11 +7,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 )
 

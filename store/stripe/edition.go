@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/record"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

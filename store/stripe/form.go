@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

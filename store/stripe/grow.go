@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/record"
-	"github.com/idmint/idmint/internal/transfer"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/transfer/transfertest"
+	"github.com/idmint/idmint/internal/backend/transfer/transfertest"
+	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 )

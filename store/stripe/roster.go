@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/stored/identity"
 )
 
 const (

@@ -7,11 +7,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/transfer"
-	"github.com/idmint/idmint/internal/transfer/transfertest"
+	"github.com/idmint/idmint/internal/backend/transfer"
+	"github.com/idmint/idmint/internal/backend/transfer/transfertest"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 )

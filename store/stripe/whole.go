@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/identity"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 )
 

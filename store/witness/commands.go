@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/idmint/idmint/internal/pair"
+	"github.com/idmint/idmint/internal/backend/pair"
 	"github.com/idmint/idmint/store"
 )
 

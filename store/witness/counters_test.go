@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/keys"
-	"github.com/idmint/idmint/internal/pair"
+	"github.com/idmint/idmint/internal/backend/pair"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 	"github.com/idmint/idmint/store/storetest"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/keys"
+	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 	"github.com/idmint/idmint/store/witness"

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/idmint/idmint/internal/record"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/witness"
 )

@@ -15,9 +15,9 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/idmint/idmint/internal/draw"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/pair"
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/backend/pair"
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/store"
 )
 

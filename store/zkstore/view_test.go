@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/idmint/idmint/internal/cas/castest"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/driver/cas/castest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 // With local sessions, a session expires when its client changes servers, and a

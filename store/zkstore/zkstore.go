@@ -13,10 +13,10 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/idmint/idmint/internal/cas"
-	"github.com/idmint/idmint/internal/chance"
-	"github.com/idmint/idmint/internal/endpoint"
-	"github.com/idmint/idmint/internal/fault"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/cas"
+	"github.com/idmint/idmint/internal/driver/endpoint"
 	"github.com/idmint/idmint/store"
 )
 

@@ -17,10 +17,10 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/idmint/idmint/internal/cas"
-	"github.com/idmint/idmint/internal/cas/castest"
-	"github.com/idmint/idmint/internal/fault"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/cas"
+	"github.com/idmint/idmint/internal/driver/cas/castest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 var driver = castest.Driver(Open)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/ahead"
-	"github.com/idmint/idmint/internal/draw"
 )
 
 // request is a batch: callers who share one reservation. The batcher's lock guards it

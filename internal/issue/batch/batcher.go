@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/idmint/idmint/internal/draw"
+	"github.com/idmint/idmint/internal/backend/draw"
 )
 
 var (

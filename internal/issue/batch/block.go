@@ -1,8 +1,8 @@
 package batch
 
 import (
+	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/ahead"
-	"github.com/idmint/idmint/internal/draw"
 )
 
 // Block is the front of a batcher's numbers in hand, from which callers take ordinals with

@@ -1,0 +1,158 @@
+// Package draw gets the ordinals behind IDs from a store, whether that is one
+// server or a store made of stores.
+package draw
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+)
+
+// Request asks for ordinals. Key, N, Min and Limit are as in store.Request.
+type Request struct {
+	Key           string
+	N, Min, Limit int64
+	// Floor is an ordinal that all those drawn must exceed. It is at least Seen.
+	Floor int64
+	// Seen is the highest ordinal that this node has had from the counter, or 0.
+	// A counter below it went back.
+	Seen int64
+	// Lazy says that the counter comes into being at its first use, because it
+	// belongs to a period or a scope. Any other was created with its definition.
+	Lazy bool
+	// Strict says that the ordinals are for callers who are waiting, in strict
+	// order. Only these may come from a fence's window.
+	Strict bool
+	// Generation counts the sequence's raises. A window from an earlier
+	// generation must not serve the request.
+	Generation int64
+	// Exact is as in store.Request.
+	Exact bool
+	// Definition is the key of the record that says what the counter is for, if any.
+	Definition string
+	// Confirm, if set, is called after each reservation, and before any of it is
+	// used or shared. Its error voids the grant.
+	Confirm func(Reading) error
+}
+
+// Reading is what a store held after it made a grant. A missing record is nil.
+type Reading struct {
+	Store                store.Store
+	Grant                store.Grant
+	Identity, Definition []byte
+}
+
+// Range is Count ordinals: First, First+Step and so on. Count is less than the
+// request's N only if no more can be had now, and 0 if not even Min are left.
+type Range struct {
+	First, Step, Count int64
+	// WentBack says that a store had lost numbers that it had granted. Harmless says
+	// that it was only a fence, which costs a gap.
+	WentBack, Harmless bool
+}
+
+// At returns the ordinal at index i.
+func (r Range) At(i int64) int64 { return r.First + i*r.Step }
+
+// Source is where a node's ordinals come from.
+type Source interface {
+	Draw(ctx context.Context, r Request) (Range, error)
+	// Position returns the highest ordinal handed out for r.Key, changing
+	// nothing, or store.ErrNotFound. It reads Key, Strict and Generation.
+	Position(ctx context.Context, r Request) (int64, error)
+	// Parts probes the stores that it is made of, each for a bounded time.
+	Parts(ctx context.Context) []Part
+	// CountStores returns the stores that can hold daily counts, those thought
+	// healthy first. A day's count is the sum over all of them.
+	CountStores() []store.Store
+}
+
+// Composite is a store made of stores. Its Store methods act on the durable
+// truth, and Draw is the way that IDs take. Its Get calls [Answer].
+type Composite interface {
+	store.Store
+	Source
+}
+
+// Part is one store behind a Source.
+type Part struct {
+	// Name is the store's String, and ID its identity's, if known.
+	Name, ID string
+	// Role is "store", "witness", "fence", "founder" or "member".
+	Role string
+	// Step and Offset are a member's stripe.
+	Step, Offset int64
+	// Err says why the store cannot be used now.
+	Err error
+	// Serves says that the node can draw now, thanks to this store.
+	Serves bool
+	// Unprotected says why a witness does not protect IDs now, if it does not.
+	Unprotected string
+}
+
+// Single draws ordinals from a store that is not composite.
+func Single(ctx context.Context, st store.Store, r Request) (Range, error) {
+	g, err := Reserve(ctx, st, r)
+	return Range{First: g.From + 1, Step: 1, Count: g.To - g.From, WentBack: g.Was < r.Seen}, err
+}
+
+// Reserve makes and confirms one reservation on a store that is not composite.
+func Reserve(ctx context.Context, st store.Store, r Request) (store.Grant, error) {
+	g, err := Confirmed(ctx, st, store.Request{
+		Key: r.Key, N: r.N, Min: r.Min, Floor: r.Floor, Limit: r.Limit, Exact: r.Exact, Create: r.Lazy && r.Seen == 0,
+	}, r.Definition, r.Confirm)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fault.Unsafe.New("%s has lost the counter %q, and starting it again would repeat IDs: "+
+			"raise the sequence past all that it has issued, or %s", st, r.Key, fault.Restore)
+	}
+	return g, err
+}
+
+// Confirmed makes a reservation, then reads the store's identity and a definition,
+// and returns the grant only if confirm accepts those. It asks confirm about a missing
+// counter too, since a move or a dropped period would explain that.
+func Confirmed(ctx context.Context, st store.Store, r store.Request, definition string, confirm func(Reading) error) (store.Grant, error) {
+	if confirm == nil {
+		return st.Reserve(ctx, r)
+	}
+	reads := []string{keys.Identity, definition}
+	if definition == "" {
+		reads = reads[:1]
+	}
+	g, records, err := ReserveThenGet(ctx, st, r, reads...)
+	if records != nil {
+		after := Reading{Store: st, Grant: g, Identity: records[0]}
+		if definition != "" {
+			after.Definition = records[1]
+		}
+		err = cmp.Or(confirm(after), err)
+	}
+	if err != nil {
+		return store.Grant{}, err
+	}
+	return g, nil
+}
+
+// ReserveThenGet is as in Rereader, but also gives the records with ErrNotFound.
+func ReserveThenGet(ctx context.Context, st store.Store, r store.Request, keys ...string) (g store.Grant, records [][]byte, err error) {
+	if fast, ok := st.(Rereader); ok {
+		g, records, err = fast.ReserveThenGet(ctx, r, keys...)
+	} else {
+		g, err = st.Reserve(ctx, r)
+	}
+	if records != nil || err != nil && !errors.Is(err, store.ErrNotFound) {
+		return g, records, err
+	}
+	for _, key := range keys {
+		raw, getErr := st.Get(ctx, key)
+		if getErr != nil && !errors.Is(getErr, store.ErrNotFound) {
+			return g, nil, getErr
+		}
+		records = append(records, raw)
+	}
+	return g, records, err
+}

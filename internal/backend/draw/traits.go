@@ -1,0 +1,73 @@
+package draw
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+)
+
+// Traits is what a store can say of itself beyond the store contract.
+type Traits struct {
+	// Composite is set by a store that has its own way to draw.
+	Composite Composite
+	// Forgets says that the store can lose acknowledged writes in normal use.
+	Forgets bool
+	// Witnessed is set by a store that has a witness, and by a fence before one.
+	Witnessed Witnessed
+}
+
+// Witnessed is a store and its witness, as far as they are more than one store.
+type Witnessed interface {
+	// Parts probes the two, for a bounded time.
+	Parts(ctx context.Context) []Part
+	// Losses returns the node's alarms, without using either.
+	Losses() []Loss
+}
+
+// Loss counts the alarms that a node has raised about one sequence on one side.
+type Loss struct {
+	// Side is "store" or "witness".
+	Side string
+	// Sequence is empty if what was lost belongs to none.
+	Sequence string
+	Count    int64
+	// At is when the last alarm was raised.
+	At time.Time
+}
+
+type questionKey struct{}
+
+// Ask returns a context to read a store's identity with, and a function that then gives
+// the store's traits. The question travels in the context because that, unlike a method,
+// passes through a wrapper that a user has put round the store.
+func Ask(ctx context.Context) (asking context.Context, answer func() Traits) {
+	said := new(atomic.Pointer[Traits])
+	return context.WithValue(ctx, questionKey{}, said), func() Traits {
+		said.CompareAndSwap(nil, &Traits{})
+		return *said.Load()
+	}
+}
+
+// TraitsOf asks a store without waiting for its servers. Stores give their traits before
+// any I/O, so the read that carries the question can have a context that has ended.
+func TraitsOf(ctx context.Context, st store.Store) Traits {
+	asking, traits := Ask(ctx)
+	ended, end := context.WithCancel(asking)
+	end()
+	_, _ = st.Get(ended, keys.Identity)
+	return traits()
+}
+
+// Several reports whether the store is made of several.
+func (t Traits) Several() bool { return t.Composite != nil || t.Witnessed != nil }
+
+// Answer gives a store's traits, if the context of its Get asks for them. The first
+// answer counts, so a store made of stores answers before it calls them.
+func Answer(ctx context.Context, traits Traits) {
+	if said, ok := ctx.Value(questionKey{}).(*atomic.Pointer[Traits]); ok {
+		said.CompareAndSwap(nil, new(traits))
+	}
+}

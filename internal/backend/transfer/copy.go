@@ -1,0 +1,95 @@
+// Package transfer copies what one store holds into another: all of it for a
+// move, and the counters and definitions for a new member of a group.
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+)
+
+// width is how many entries are on their way at once.
+const width = 32
+
+// Used reports whether a store holds anything but its identity.
+func Used(ctx context.Context, st store.Store) (bool, error) {
+	for _, err := range st.Counters(ctx, "", "") {
+		return err == nil, Blame(st, err)
+	}
+	for r, err := range st.Records(ctx, "", "") {
+		if err != nil || r.Key != keys.Identity {
+			return err == nil, Blame(st, err)
+		}
+	}
+	return false, nil
+}
+
+// Blame puts a store's name before its error, if there is one.
+func Blame(st store.Store, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+}
+
+// Copier counts the entries that one command copies.
+type Copier struct {
+	// Progress, if not nil, hears the running total on the caller's goroutine.
+	Progress func(copied int64)
+	copied   int64
+}
+
+// Counters raises each counter of to to its value in from. That lowers nothing,
+// so it is harmless however late or often it happens.
+func (c *Copier) Counters(ctx context.Context, from, to store.Store) error {
+	return each(ctx, c, from, from.Counters(ctx, "", ""), func(ctx context.Context, counter store.Counter) error {
+		_, err := to.Reserve(ctx, store.Request{Key: counter.Key, Floor: counter.Value, Create: true})
+		return Blame(to, err)
+	})
+}
+
+// Records hands put each record of from whose key starts with prefix.
+func (c *Copier) Records(ctx context.Context, from store.Store, prefix string, put func(context.Context, store.Record) error) error {
+	return each(ctx, c, from, from.Records(ctx, prefix, ""), put)
+}
+
+// each runs put on the entries of a list, several at once, until the first
+// error. No put outlives it.
+func each[E store.Counter | store.Record](
+	ctx context.Context, c *Copier, from store.Store, list iter.Seq2[E, error], put func(context.Context, E) error,
+) (failure error) {
+	results := make(chan error, width)
+	running := 0
+	collect := func() {
+		running--
+		if err := <-results; err == nil {
+			if c.copied++; c.Progress != nil {
+				c.Progress(c.copied)
+			}
+		} else if failure == nil {
+			failure = err
+		}
+	}
+	for entry, err := range list {
+		if failure = Blame(from, err); failure == nil && running == width {
+			collect()
+		}
+		if failure != nil {
+			break
+		}
+		running++
+		go func() {
+			ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+			defer cancel()
+			results <- put(ctx, entry)
+		}()
+	}
+	for running > 0 {
+		collect()
+	}
+	return failure
+}

@@ -1,0 +1,83 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
+	"github.com/idmint/idmint/store"
+)
+
+// oldNodeDelay is how long a node of a format 1 release takes to notice a mark.
+const oldNodeDelay = 10 * time.Second
+
+// AwaitOldNodes waits, after a store was marked, until any nodes of a format 1
+// release have seen the mark. Later releases look after every grant, and need no wait.
+func AwaitOldNodes(ctx context.Context, marked identity.Identity) error {
+	if !marked.MayHaveOldNodes() {
+		return nil
+	}
+	return chance.Sleep(ctx, oldNodeDelay)
+}
+
+// Upgrade marks one store, or all the members of a group, as being in the present
+// format, and reports whether any was not.
+func Upgrade(ctx context.Context, stores []store.Store) (changed bool, err error) {
+	if err := checkUpgrade(ctx, stores); err != nil {
+		return false, err
+	}
+	for _, st := range stores {
+		if _, err := record.Change(ctx, st, keys.Identity, func(id *identity.Identity, found bool) error {
+			if err := id.Unrequired().Usable(st); err != nil || !found || id.Format == identity.Format {
+				return cmp.Or(err, record.Keep)
+			}
+			id.Format, id.Upgraded, changed = identity.Format, true, true
+			return nil
+		}); err != nil {
+			return changed, Blame(st, err)
+		}
+	}
+	return changed, nil
+}
+
+func checkUpgrade(ctx context.Context, stores []store.Store) error {
+	if len(stores) == 0 {
+		return fault.Invalid.In("store", "no store was given: give one, or every member of a group")
+	}
+	ids := make([]identity.Identity, len(stores))
+	for i, st := range stores {
+		if _, ok := st.(draw.Composite); ok {
+			return fault.Invalid.In("store", "%s is made of several stores: give the durable store without its fence, or every member of the group", st)
+		}
+		id, err := identity.Peek(ctx, st)
+		if err = cmp.Or(err, id.Unrequired().Usable(st)); err != nil {
+			return err
+		}
+		if ids[i] = id; id.ID == "" {
+			return fault.NotFound.New("%s has never been used, so there is nothing to upgrade: check its address", st)
+		}
+		if i > 0 && (id.Stripe == nil || ids[0].Stripe == nil || id.Stripe.Group != ids[0].Stripe.Group) {
+			return fault.Invalid.In("store", "%s and %s are not members of one group: upgrade them one at a time", stores[0], st)
+		}
+	}
+	var seats []identity.Seat
+	for _, id := range ids {
+		if id.Stripe != nil {
+			seats = append(seats, id.Stripe.Seats...)
+		}
+	}
+	for _, seat := range seats {
+		if !slices.ContainsFunc(ids, func(id identity.Identity) bool { return id.ID == seat.ID }) &&
+			!slices.ContainsFunc(seats, func(s identity.Seat) bool { return s.ID == seat.ID && s.Dropped }) {
+			return fault.Invalid.In("store", "the member with ID %s is not among the stores given: give every member, or drop one that is lost", seat.ID)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+// Package window is the protocol of the fence: Redis counts only inside a window
+// that the durable store granted, so whatever Redis forgets is a gap.
+//
+// Uniqueness rests on two rules. A grant is accepted only by the slot that was
+// seen before it was reserved, and only above that slot's window, so it is
+// installed once at most. And a slot serves only on the primary that made it, so
+// a copy in a snapshot or on a replica is dead. Claims and waits serve only to
+// avoid gaps.
+package window
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+)
+
+// maxKeys bounds each of the things that a node remembers by counter. None of
+// them is needed for uniqueness.
+const maxKeys = 4096
+
+// Fence is a durable store with windows in Redis.
+type Fence struct {
+	store.Store
+	// Witnessed is set, before any use, if the durable store has a witness.
+	Witnessed draw.Witnessed
+
+	id      string
+	redis   Redis
+	breaker *breaker
+	failing atomic.Bool // the last draw failed
+
+	mu   sync.Mutex
+	used map[string]Reply // the latest reply that served this node
+}
+
+var _ draw.Composite = (*Fence)(nil)
+
+// New fences the durable store that has the given ID. away is nil, or says why
+// Redis cannot be used for now. Close closes redis and leaves durable open.
+func New(durable store.Store, id string, redis Redis, away error) *Fence {
+	f := &Fence{Store: durable, id: id, redis: redis, breaker: newBreaker(redis), used: map[string]Reply{}}
+	if away != nil {
+		f.breaker.cause = away // Warnings says so, and the log need not
+		f.breaker.watch(keys.Probe, away)
+	}
+	return f
+}
+
+// Get is the durable store's, and makes the fence known through any wrapper.
+func (f *Fence) Get(ctx context.Context, key string) ([]byte, error) {
+	draw.Answer(ctx, draw.Traits{Composite: f, Witnessed: f.Witnessed})
+	return f.Store.Get(ctx, key)
+}
+
+// Position implements draw.Composite.
+func (f *Fence) Position(ctx context.Context, r draw.Request) (int64, error) {
+	value, err := f.Value(ctx, r.Key)
+	if err != nil || !r.Strict {
+		return value, err
+	}
+	var position, end int64
+	if f.ask(ctx, r.Key, attempts, func(ctx context.Context) (err error) {
+		position, end, err = f.redis.Position(ctx, r)
+		return err
+	}) && end >= value {
+		return position, nil
+	}
+	return value, ctx.Err()
+}
+
+// Drop deletes a counter, and its window if Redis answers.
+func (f *Fence) Drop(ctx context.Context, key string) error {
+	if err := f.Store.Drop(ctx, key); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	delete(f.used, key)
+	f.mu.Unlock()
+	f.ask(ctx, key, attempts, func(ctx context.Context) error { return f.redis.Drop(ctx, key) })
+	return nil
+}
+
+// Parts implements draw.Composite.
+func (f *Fence) Parts(ctx context.Context) []draw.Part {
+	var redisErr error
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if redisErr = f.breaker.away(); redisErr == nil {
+			redisErr = Probe(ctx, f.redis)
+		}
+	})
+	parts := f.durableParts(ctx)
+	wg.Wait()
+	// Without the durable store, Redis serves until its windows end.
+	inWindow := redisErr == nil && !f.failing.Load() && !slices.ContainsFunc(parts, func(p draw.Part) bool { return errors.Is(p.Err, fault.Unsafe) })
+	parts[0].ID = f.id
+	return append(parts, draw.Part{Name: f.redis.String(), Role: "fence", Err: redisErr, Serves: inWindow})
+}
+
+func (f *Fence) durableParts(ctx context.Context) []draw.Part {
+	if f.Witnessed != nil {
+		return f.Witnessed.Parts(ctx)
+	}
+	err := identity.Probe(ctx, f.Store, false)
+	return []draw.Part{{Name: f.Store.String(), Role: "store", Err: err, Serves: err == nil}}
+}
+
+// CountStores implements draw.Composite.
+func (f *Fence) CountStores() []store.Store { return []store.Store{f.Store} }
+
+// Warnings returns the durable store's, and one more while Redis is away.
+func (f *Fence) Warnings(ctx context.Context) []string {
+	warnings := f.Store.Warnings(ctx)
+	if err := f.breaker.away(); err != nil {
+		warnings = append(warnings, fmt.Sprintf("The fence is away, so IDs come from the durable store, more slowly, until it is back: %v.", err))
+	}
+	return warnings
+}
+
+func (f *Fence) String() string { return fmt.Sprintf("%s fenced by %s", f.Store, f.redis) }
+
+// Close closes Redis and leaves the durable store open.
+func (f *Fence) Close() error {
+	f.breaker.stop()
+	return f.redis.Close()
+}
+
+// lostWindow notes the slot that served a counter, and reports whether the one
+// that did so before is gone though no raise ended it.
+func (f *Fence) lostWindow(key string, now Reply) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before, known := f.used[key]
+	if before.Birth == now.Birth {
+		return false
+	}
+	if !known && len(f.used) == maxKeys {
+		clear(f.used)
+	}
+	f.used[key] = now
+	return known && now.Generation <= before.Generation
+}

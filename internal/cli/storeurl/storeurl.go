@@ -1,0 +1,124 @@
+// Package storeurl opens the store that a URL names, whichever driver has it.
+package storeurl
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/etcdstore"
+	"github.com/idmint/idmint/store/mysqlstore"
+	"github.com/idmint/idmint/store/pgstore"
+	"github.com/idmint/idmint/store/redisstore"
+	"github.com/idmint/idmint/store/sqlitestore"
+	"github.com/idmint/idmint/store/zkstore"
+)
+
+const sqlite = "sqlite"
+
+var drivers = map[string]func(context.Context, string) (store.Store, error){
+	sqlite:            sqlitestore.Open,
+	"redis":           redisstore.Open,
+	"rediss":          redisstore.Open,
+	"redis+sentinel":  redisstore.Open,
+	"rediss+sentinel": redisstore.Open,
+	"redis+cluster":   redisstore.Open,
+	"rediss+cluster":  redisstore.Open,
+	"mysql":           mysqlstore.Open,
+	"postgres":        pgstore.Open,
+	"postgresql":      pgstore.Open,
+	"zk":              zkstore.Open,
+	"etcd":            etcdstore.Open,
+}
+
+// URL is a store's URL with a known scheme. Its driver checks the rest.
+type URL struct {
+	scheme string
+	target string // what the driver takes: the whole URL, or SQLite's path
+}
+
+// Open connects to the store at url. It creates a SQLite file that is missing.
+func Open(ctx context.Context, url string) (store.Store, error) {
+	u, err := Parse(url)
+	if err != nil {
+		return nil, err
+	}
+	return u.Open(ctx)
+}
+
+// Parse checks a URL's scheme. No error quotes what could be a password.
+func Parse(url string) (URL, error) {
+	const schemes = "sqlite:PATH, redis://, rediss://, redis+sentinel://, redis+cluster://, mysql://, postgres://, zk:// or etcd://"
+	url = strings.TrimSpace(url)
+	scheme, rest, found := strings.Cut(url, ":")
+	switch scheme = strings.ToLower(scheme); {
+	case url == "":
+		return URL{}, fault.Invalid.In("store", "the store's URL is empty: give one that starts with %s", schemes)
+	case !found && !strings.ContainsAny(url, "@="):
+		return URL{}, fault.Invalid.In("store", "the store %.80q has no scheme: write sqlite:%.80[1]s for a file, or a server's URL such as redis://HOST:PORT", url)
+	case drivers[scheme] == nil:
+		return URL{}, fault.Invalid.In("store", "the store's URL has no known scheme: start it with %s", schemes)
+	case scheme == sqlite:
+		return parseFile(rest)
+	}
+	return URL{scheme, scheme + ":" + rest}, nil
+}
+
+// parseFile refuses the spellings that other tools take, and that would name an
+// unexpected new file here.
+func parseFile(path string) (URL, error) {
+	switch path = strings.TrimSpace(path); {
+	case path == "", strings.Contains(strings.ToLower(path), ":memory:"):
+		return URL{}, fault.Invalid.In("store", "a SQLite store without a file would forget its counters and repeat IDs: name one, as in sqlite:idmint.db")
+	case strings.HasPrefix(path, "///"):
+		path = "/" + strings.TrimLeft(path, "/")
+	case strings.HasPrefix(path, "//"):
+		return URL{}, fault.Invalid.In("store", "sqlite:// could mean a relative or an absolute path: write sqlite:ids.db or sqlite:/var/lib/ids.db")
+	}
+	if strings.Contains(path, "?") || strings.HasPrefix(path, "file:") {
+		return URL{}, fault.Invalid.In("store", "a SQLite store is a plain path, without file: or parameters: write sqlite:PATH")
+	}
+	return File(path), nil
+}
+
+// File returns the URL of the SQLite file at path.
+func File(path string) URL { return URL{sqlite, path} }
+
+// Open connects to the store. It creates a SQLite file that is missing.
+func (u URL) Open(ctx context.Context) (store.Store, error) { return drivers[u.scheme](ctx, u.target) }
+
+// Missing reports whether u names a SQLite file that does not exist.
+func (u URL) Missing() bool {
+	if u.scheme != sqlite {
+		return false
+	}
+	_, err := os.Stat(u.target)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// String returns the URL without its credentials and parameters.
+func (u URL) String() string {
+	if u.scheme == sqlite {
+		return sqlite + ":" + u.target
+	}
+	rest := strings.TrimPrefix(u.target, u.scheme+":")
+	// A password that is not escaped may hold a ?, and one in the query an @.
+	rest = passwordParameter.ReplaceAllString(rest, "")
+	rest, _, _ = strings.Cut(rest[strings.LastIndex(rest, "@")+1:], "?")
+	return u.scheme + "://" + strings.TrimPrefix(rest, "//")
+}
+
+var (
+	credentials       = regexp.MustCompile(`://[^\s"]*@`)
+	passwordParameter = regexp.MustCompile(`(?i)(password=)[^\s"&]+`)
+)
+
+// Redact hides the credentials of any URL in text.
+func Redact(text string) string {
+	return credentials.ReplaceAllString(passwordParameter.ReplaceAllString(text, "${1}***"), "://***@")
+}

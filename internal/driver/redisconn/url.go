@@ -1,0 +1,90 @@
+package redisconn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/internal/driver/endpoint"
+)
+
+// The URL is split here because net/url knows no lists of hosts.
+var urlParts = regexp.MustCompile(`^(?i:(rediss?)(\+sentinel|\+cluster)?)://(?:([^/?]*)@)?([^/?]*)/?([^?]*)\??(.*)$`)
+
+const escapeHint = "percent-encode any / ? % or & in a password"
+
+// parse returns a URL's settings, and its name without credentials. No error
+// quotes the URL, since a badly escaped password can end up in any part of it.
+func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
+	m := urlParts.FindStringSubmatch(strings.TrimSpace(raw))
+	if m == nil {
+		return nil, "", errors.New("its scheme is unknown: start it with redis://, redis+sentinel:// or redis+cluster://, or with rediss for TLS")
+	}
+	scheme, mode, user, hosts, path := strings.ToLower(m[1]), strings.ToLower(m[2]), m[3], m[4], strings.TrimSuffix(m[5], "/")
+	o = &redis.UniversalOptions{IsClusterMode: mode == "+cluster"}
+
+	user, password, _ := strings.Cut(user, ":")
+	var userErr, passwordErr error
+	o.Username, userErr = url.PathUnescape(user)
+	o.Password, passwordErr = url.PathUnescape(password)
+	query, queryErr := url.ParseQuery(m[6])
+	if cmp.Or(userErr, passwordErr, queryErr) != nil || strings.Contains(path, "@") {
+		return nil, "", errors.New("it is badly escaped: " + escapeHint)
+	}
+	if o.Username != "" && o.Password == "" {
+		return nil, "", errors.New("it has a user without a password: write USER:PASSWORD@, or :PASSWORD@ for the default user")
+	}
+
+	port, db, known := "6379", path, []string{"db"}
+	if mode == "+sentinel" {
+		port, known = "26379", append(known, "sentinel_username", "sentinel_password")
+		o.SentinelUsername, o.SentinelPassword = query.Get("sentinel_username"), query.Get("sentinel_password")
+		path, db, _ = strings.Cut(path, "/")
+		if o.MasterName, _ = url.PathUnescape(path); o.MasterName == "" {
+			return nil, "", errors.New("it names no master: write redis+sentinel://HOST:PORT,HOST:PORT/MASTER")
+		}
+	}
+	if o.Addrs, err = endpoint.Hosts(hosts, port); err != nil {
+		return nil, "", fmt.Errorf("it %w: write HOST or HOST:PORT, and %s", err, escapeHint)
+	}
+	if mode == "" && len(o.Addrs) > 1 {
+		return nil, "", errors.New("it has several hosts: give one, or use redis+sentinel:// or redis+cluster://")
+	}
+	if db != "" && query.Has("db") {
+		return nil, "", errors.New("it names its database twice: keep the path or the option db")
+	}
+	if o.DB, err = strconv.Atoi(cmp.Or(query.Get("db"), db, "0")); err != nil || o.DB < 0 {
+		return nil, "", errors.New("its database is not a number: end the path with one, such as /0")
+	}
+	if o.IsClusterMode && o.DB != 0 {
+		return nil, "", errors.New("a Cluster has only database 0: leave the database out")
+	}
+	if scheme == "rediss" {
+		known = append(known, endpoint.TLSParameters...)
+		if o.TLSConfig, err = endpoint.TLS(query); err != nil {
+			return nil, "", err
+		}
+	}
+	for key := range maps.Keys(query) {
+		if !slices.Contains(known, key) {
+			return nil, "", fmt.Errorf("it has an option that %s%s:// does not take: use only %s", scheme, mode, strings.Join(known, ", "))
+		}
+	}
+
+	name = scheme + mode + "://" + strings.Join(o.Addrs, ",")
+	if o.MasterName != "" {
+		name += "/" + url.PathEscape(o.MasterName)
+	}
+	if o.DB != 0 {
+		name += "/" + strconv.Itoa(o.DB)
+	}
+	return o, name, nil
+}

@@ -1,0 +1,108 @@
+// Package sqlstore is the store that SQLite, MySQL and PostgreSQL share: two
+// tables of names and values, on database/sql. Names are bytes, so that no
+// collation can merge two keys.
+//
+// A trigger, rule or proxy can change what a write does or what its reply says,
+// so each write is followed by a read that must agree with it. The two are not
+// one transaction: a node that froze between them would hold its lock, and stop
+// every other node.
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/store"
+)
+
+// The names of the tables.
+const (
+	Counters = "idmint_counters"
+	Records  = "idmint_records"
+)
+
+type sqlStore struct {
+	Dialect
+	pool    pool
+	names   *strings.Replacer
+	checked checkedConns
+}
+
+// Open returns a store that owns db and keeps its pool to conns connections.
+// If it fails, db is closed.
+func Open(ctx context.Context, db *sql.DB, conns int, d Dialect) (store.Store, error) {
+	return start(ctx, own(db, conns), d)
+}
+
+// New returns a store on a pool that stays the caller's.
+func New(ctx context.Context, db *sql.DB, d Dialect) (store.Store, error) {
+	if db == nil {
+		return nil, fault.Invalid.In("store", "the *sql.DB is nil: pass an open one")
+	}
+	return start(ctx, borrow(db), d)
+}
+
+func start(ctx context.Context, p pool, d Dialect) (store.Store, error) {
+	d.Counters, d.Records = Counters, Records
+	s := &sqlStore{Dialect: d, pool: p}
+	var err error
+	if s.Setup != nil {
+		err = s.retry(ctx, func(ctx context.Context, conn Conn) error { return s.Setup(ctx, conn.Conn, &s.Dialect) })
+	}
+	if err == nil {
+		s.names = strings.NewReplacer("{counters}", s.Dialect.Counters, "{records}", s.Dialect.Records, "{alarm}", cmp.Or(s.Alarm, "FALSE"))
+		err = s.call(ctx, false, s.ensureTables)
+	}
+	if err != nil {
+		_ = p.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// ensureTables looks before it creates, because even CREATE TABLE IF NOT EXISTS
+// needs the right to create.
+func (s *sqlStore) ensureTables(ctx context.Context, conn Conn) error {
+	for _, t := range []struct{ name, value string }{{"{counters}", "BIGINT"}, {"{records}", s.Blob}} {
+		_, err := conn.Exec(ctx, "SELECT name, value FROM "+t.name+" LIMIT 0")
+		if err != nil && s.Table != "" && s.Diagnose(err).NoTable {
+			_, err = conn.Exec(ctx, fmt.Sprintf(s.Table, t.name, t.value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sqlStore) Warnings(ctx context.Context) []string {
+	var warnings []string
+	warn := func(warning string, applies func(context.Context, Conn) (bool, error)) {
+		var found bool
+		err := s.call(ctx, false, func(ctx context.Context, conn Conn) (err error) {
+			found, err = applies(ctx, conn)
+			return err
+		})
+		if err == nil && found {
+			warnings = append(warnings, warning)
+		}
+	}
+	for _, risk := range s.Risks {
+		warn(risk.Warning, func(ctx context.Context, conn Conn) (found bool, err error) {
+			err = conn.QueryRowContext(ctx, risk.Query).Scan(&found)
+			return found, err
+		})
+	}
+	if s.Replica != nil {
+		warn(s.replicaAdvice(), s.Replica)
+	}
+	return warnings
+}
+
+func (s *sqlStore) String() string { return s.Name }
+
+func (s *sqlStore) Close() error { return s.pool.close() }

@@ -1,0 +1,167 @@
+package template
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/idmint/idmint/internal/kind/alphabet"
+)
+
+// state is a place in a template at which one character is read.
+type state struct {
+	place
+	part int   // its index in the template
+	next []int // the states that may follow
+}
+
+// place says what a state reads.
+type place struct {
+	chars string // any one of these
+	// date is the part if it shows the day, and the character is then the one at
+	// index in a text of that width. Days are not spelled out in states, because
+	// their fields depend on each other: see days.go.
+	date         *part
+	index, width int
+}
+
+// end is the state after an ID's last character.
+const end = 0
+
+// states returns the template as an automaton, and the states in which it starts.
+// A scope can hold any letter, but only those in literals can matter: they are given.
+// With endless, a count that widens has no last value, which takes far fewer states.
+func (t *Template) states(literals string, endless bool) (all []state, next []int) {
+	all, next = []state{end: {}}, []int{end}
+	// Parts are added from the last, so that each knows the states that follow it.
+	add := func(part int, at place, next []int) []int {
+		all = append(all, state{at, part, next})
+		return []int{len(all) - 1}
+	}
+	// Forms that end alike share their states, which keeps a count's few.
+	type tail struct {
+		place
+		part, then int
+	}
+	shared := map[tail][]int{}
+	chain := func(part int, form []string, next []int) []int {
+		for index, chars := range slices.Backward(form) {
+			at := place{chars: chars}
+			if p := &t.parts[part]; p.kind.ofDay() {
+				at = place{chars, p, index, len(form)}
+			}
+			key := tail{at, part, next[0]}
+			if shared[key] == nil {
+				shared[key] = add(part, at, next)
+			}
+			next = shared[key]
+		}
+		return next
+	}
+	oneOrMore := func(part int, chars string, next []int) []int {
+		return add(part, place{chars: chars}, append([]int{len(all)}, next...))
+	}
+	for i := len(t.parts) - 1; i >= 0; i-- {
+		var starts []int
+		switch p := &t.parts[i]; {
+		case p.kind == scope:
+			starts = chain(i, []string{scopeChars(literals, true)}, append(oneOrMore(i, scopeChars(literals, false), next), next...))
+		case p.kind == seq && endless && p.min != p.max:
+			chars := p.digits.Chars()
+			padded := slices.Repeat([]string{chars}, p.min)
+			widened := append([]string{chars[1:]}, padded[1:]...)
+			starts = slices.Concat(chain(i, padded, next), chain(i, widened, oneOrMore(i, chars, next)))
+		default:
+			for _, form := range t.forms(p) {
+				starts = append(starts, chain(i, form, next)...)
+			}
+		}
+		next = starts
+	}
+	return all, next
+}
+
+func scopeChars(literals string, first bool) string {
+	return strings.Map(func(r rune) rune {
+		if !InScope(r, first) {
+			return -1
+		}
+		return r
+	}, alphabet.Base62.Chars()+literals+"_-.:")
+}
+
+// forms returns the shapes of the texts that a part prints: for each, the characters
+// that can stand in each position.
+func (t *Template) forms(p *part) (forms [][]string) {
+	switch {
+	case p.kind == literal:
+		return [][]string{strings.Split(p.text, "")}
+	case p.kind == check && t.rule == overCount:
+		return [][]string{{t.seq.digits.Chars()}}
+	case p.kind == check:
+		return [][]string{slices.Repeat([]string{rules[t.rule].chars}, p.min)}
+	case p.kind.isYear():
+		return [][]string{slices.Repeat([]string{decimal}, p.min)}
+	}
+	for width := p.min; width <= p.max; width++ {
+		if p.kind.ofDay() {
+			forms = append(forms, p.dateForm(width))
+		} else {
+			forms = append(forms, p.numberForms(width)...)
+		}
+	}
+	return forms
+}
+
+func (p *part) dateForm(width int) []string {
+	form := make([]string, width)
+	var text []byte
+	for value := p.lowest; value <= p.highest; value++ {
+		if text = p.append(text[:0], value); len(text) != width {
+			continue
+		}
+		for i, c := range text {
+			if strings.IndexByte(form[i], c) < 0 {
+				form[i] += string(c)
+			}
+		}
+	}
+	return form
+}
+
+// numberForms covers exactly the numbers that p prints in one width. Each is the
+// highest, or first differs from it by a lower digit.
+func (p *part) numberForms(width int) (forms [][]string) {
+	chars := p.digits.Chars()
+	top := strings.Split(p.digits.Format(min(p.highest, p.digits.Highest(width)), width), "")
+	for i, digit := range top {
+		lowest, below := 0, strings.Index(chars, digit)
+		if i == 0 && width > p.min {
+			lowest = 1 // It has widened, so it is not padded.
+		}
+		last := strings.Trim(strings.Join(top[i+1:], ""), chars[len(chars)-1:]) == ""
+		if last { // What follows the highest digit here is free as well.
+			below++
+		}
+		if lowest < below {
+			forms = append(forms, slices.Concat(top[:i], []string{chars[lowest:below]}, slices.Repeat([]string{chars}, width-i-1)))
+		}
+		if last {
+			break
+		}
+	}
+	return forms
+}
+
+// literals returns the template's literal characters beyond ASCII.
+func (t *Template) literals() string {
+	var runes []rune
+	for _, p := range t.parts {
+		for _, r := range p.text {
+			if p.kind == literal && r >= utf8.RuneSelf {
+				runes = append(runes, r)
+			}
+		}
+	}
+	return string(runes)
+}

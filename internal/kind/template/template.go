@@ -1,0 +1,134 @@
+// Package template parses, prints and decodes the text of serial IDs.
+//
+// A template is accepted only if no two counts, scopes or periods can read the
+// same. walk.go decides that, and also whether two templates can print one text.
+package template
+
+import (
+	"slices"
+	"sort"
+	"unicode"
+
+	"github.com/idmint/idmint/internal/kind/alphabet"
+	"github.com/idmint/idmint/internal/kind/checkdigit"
+	"github.com/idmint/idmint/internal/kind/period"
+)
+
+// MaxScope is the longest scope, in bytes.
+const MaxScope = 64
+
+// InScope reports whether a scope can hold r, as its first character or a later one.
+func InScope(r rune, first bool) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) ||
+		!first && (r == '_' || r == '-' || r == '.' || r == ':' || unicode.IsMark(r))
+}
+
+// Template is a parsed template. It is immutable.
+type Template struct {
+	parts  []part
+	shows  kindSet
+	starts period.YearStart
+	// from and until bound the wall times whose years it can print.
+	from, until int64
+
+	seq    *part
+	padded int64 // the highest count that has the least width
+	rule   rule
+	hybrid *checkdigit.Hybrid
+}
+
+// find returns the first part of a kind, or nil.
+func (t *Template) find(k kind) *part {
+	for i := range t.parts {
+		if t.parts[i].kind == k {
+			return &t.parts[i]
+		}
+	}
+	return nil
+}
+
+func (t *Template) any(test func(kind) bool) bool {
+	return slices.ContainsFunc(t.parts, func(p part) bool { return test(p.kind) })
+}
+
+// varying returns how many parts vary in width.
+func (t *Template) varying() (n int) {
+	for i := range t.parts {
+		if t.parts[i].min != t.parts[i].max {
+			n++
+		}
+	}
+	return n
+}
+
+// settleYears finds from and until.
+func (t *Template) settleYears() {
+	t.from, t.until = newYear(1), newYear(10000)
+	for i := range t.parts {
+		if p := &t.parts[i]; p.kind.isYear() {
+			t.from, t.until = max(t.from, t.reaches(p.kind, p.lowest)), min(t.until, t.reaches(p.kind, p.highest+1))
+		}
+	}
+}
+
+// reaches returns the first day on which a kind of year is y.
+func (t *Template) reaches(k kind, y int64) int64 {
+	if k == year {
+		return newYear(y)
+	}
+	base := newYear(y - 1)
+	return base + dayMs*int64(sort.Search(2*366, func(i int) bool { return valuesAt(base+int64(i)*dayMs, t.starts)[k] >= y }))
+}
+
+// Range returns the wall times from which and until which the template can print the date.
+func (t *Template) Range() (from, until int64) { return t.from, t.until }
+
+// Width returns the width of {seq}, or 0 if it varies.
+func (t *Template) Width() int {
+	if t.seq.min != t.seq.max {
+		return 0
+	}
+	return t.seq.min
+}
+
+// Highest returns the largest count that {seq} can print.
+func (t *Template) Highest() int64 { return t.seq.highest }
+
+// Scoped reports whether the template prints {scope}.
+func (t *Template) Scoped() bool { return t.shows.has(scope) }
+
+// NodeWidth returns the width of {node}, or 0 if there is none.
+func (t *Template) NodeWidth() int { return t.width(node) }
+
+// ShardWidth returns the width of {shard}, or 0 if there is none.
+func (t *Template) ShardWidth() int { return t.width(shard) }
+
+func (t *Template) width(k kind) int {
+	if p := t.find(k); p != nil {
+		return p.min
+	}
+	return 0
+}
+
+// Dated reports whether the template prints any part of the date or time.
+func (t *Template) Dated() bool { return t.any(kind.dated) }
+
+// Timed reports whether the template prints any part of the time of day.
+func (t *Template) Timed() bool { return t.any(kind.ofClock) }
+
+// Fiscal reports whether what the template prints depends on when the year starts.
+func (t *Template) Fiscal() bool {
+	return t.shows.has(fiscalYear) || t.shows.has(fiscalEnd) || t.shows.has(quarter)
+}
+
+// Extended reports whether the first release would refuse the template.
+func (t *Template) Extended() bool {
+	return t.varying() > 1 || slices.ContainsFunc(t.parts, func(p part) bool { return p.newer })
+}
+
+// anyCase reports whether people have reason to think that letter case does not
+// matter in an ID: some field prints letters, and all of them are capitals.
+func (t *Template) anyCase() bool {
+	return t.seq.digits != alphabet.Base62 && (t.seq.digits != alphabet.Decimal || t.rule == alnum ||
+		slices.ContainsFunc(t.parts, func(p part) bool { return p.words != nil }))
+}

@@ -1,0 +1,64 @@
+package template
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/internal/kind/alphabet"
+)
+
+var (
+	// typedLetters fits date letters as other programs write them.
+	typedLetters = regexp.MustCompile(`(?i)(?:(?:mm|dd)[-_/.]?)*yyyy(?:[-_/.]?(?:mm|dd))*|(?:(?:mm|dd)[-_/.]?)+yy\b|yy(?:[-_/.]?(?:mm|dd))+|\b(?:yy|mm[-_/.]?dd|dd[-_/.]?mm)\b|%y`)
+	typedDigits  = regexp.MustCompile(`\d+`)
+	// typedLayouts are dates with no separator. One with separators shows by its year.
+	typedLayouts = []string{"2006", "200601", "012006", "060102", "20060102", "02012006", "01022006", "200601021504", "20060102150405"}
+)
+
+// Warnings returns a sentence for each thing in the template that is safe, but
+// probably not what its author meant. Digits pass for a date if it is near the
+// year in which the template was written.
+func (t *Template) Warnings(written int) (warnings []string) {
+	for _, p := range t.parts {
+		if typed := t.typedDate(p, written); typed != "" {
+			warnings = append(warnings, fmt.Sprintf("%s in the template is plain text and will never change: for the date, put its letters in braces, as in {yyyyMMdd} or {yyyy}.", typed))
+		}
+	}
+	checkAt := slices.IndexFunc(t.parts, func(p part) bool { return p.kind == check })
+	seqAt := slices.IndexFunc(t.parts, func(p part) bool { return p.kind == seq })
+	switch {
+	case checkAt < 0 || t.rule == overCount:
+	case t.rule == rf && checkAt > seqAt:
+		warnings = append(warnings, "{check:rf} covers what follows it, so it does not check the count: write RF{check:rf} first.")
+	case t.rule == rf && (checkAt == 0 || !strings.HasSuffix(t.parts[checkAt-1].text, "RF")):
+		warnings = append(warnings, "{check:rf} prints only the two digits: write RF before it, as banks expect.")
+	case t.rule != rf && checkAt < seqAt:
+		warnings = append(warnings, "{check} covers what is before it, so it does not check the count: put it after {seq}.")
+	case !rules[t.rule].letters && t.seq.digits != alphabet.Decimal:
+		warnings = append(warnings, "{check} covers only digits, so it misses a wrong letter in the count: use {check:seq}.")
+	case t.seq.digits == alphabet.Base62:
+		warnings = append(warnings, "{check} ignores letter case, which matters in base62: use {check:seq}.")
+	}
+	return warnings
+}
+
+// typedDate returns what looks like a date in a literal.
+func (t *Template) typedDate(p part, written int) string {
+	if p.kind != literal {
+		return ""
+	}
+	if letters := typedLetters.FindString(p.text); letters != "" || t.any(kind.isYear) {
+		return letters
+	}
+	for _, digits := range typedDigits.FindAllString(p.text, -1) {
+		for _, layout := range typedLayouts {
+			if date, err := time.Parse(layout, digits); err == nil && len(layout) == len(digits) && written-5 <= date.Year() && date.Year() <= written+5 {
+				return digits
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,172 @@
+// Package httpapi serves idmint's HTTP API, which openapi.json describes.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/budget"
+	"github.com/idmint/idmint/internal/serve/metrics"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+const (
+	// Protocol is this API's label in the metrics.
+	Protocol = "http"
+	// Timeout bounds the work behind a request, apart from a skip.
+	Timeout = 20 * time.Second
+)
+
+// Config is what an API serves. Mint and Metrics are required.
+type Config struct {
+	Mint    *idmint.Mint
+	Tokens  *auth.Tokens
+	Metrics *metrics.Metrics
+	// Batches, if set, is the memory for IDs that it shares with other protocols.
+	Batches *budget.Budget
+	// Console, if set, serves / and /console/ to anyone.
+	Console http.Handler
+	// Loopback says that only this host can connect.
+	Loopback bool
+	Log      *slog.Logger
+	Version  string
+}
+
+// API is an [http.Handler].
+type API struct {
+	Config
+	mux      *http.ServeMux
+	draining atomic.Bool
+	loggedAt atomic.Int64 // the Unix second of the last error logged
+
+	// Callers who hold on to large batches must not keep out the metrics.
+	reports *budget.Budget
+}
+
+// route is one operation.
+type route struct {
+	method, path string
+	// role is needed on the sequence in the path, if there is one.
+	role   auth.Role
+	public bool
+	// issues marks the hot route, which sets its own time limits.
+	issues bool
+	body   bool
+	params []string
+	serve  func(*API, call) error
+}
+
+const sequencePath = "/v1/sequences/{name}"
+
+var (
+	scopeParam = []string{"scope"}
+	nextParams = []string{"count", "scope", "idempotency_key", "created"}
+)
+
+var routes = []route{
+	{method: "POST", path: sequencePath + "/next", role: auth.Issue, issues: true, params: nextParams, serve: (*API).next},
+	{method: "GET", path: sequencePath + "/next", role: auth.Issue, issues: true, params: nextParams, serve: (*API).next},
+	{method: "GET", path: "/v1/sequences", params: []string{"after", "limit", "match"}, serve: (*API).list},
+	{method: "GET", path: sequencePath, params: scopeParam, serve: (*API).show},
+	{method: "PUT", path: sequencePath, role: auth.Admin, body: true, serve: (*API).define},
+	{method: "PATCH", path: sequencePath, role: auth.Admin, body: true, serve: (*API).update},
+	{method: "GET", path: sequencePath + "/stats", params: []string{"by", "from", "to", "scope"}, serve: (*API).stats},
+	{method: "GET", path: sequencePath + "/decode/{id...}", serve: (*API).decode},
+	{method: "POST", path: sequencePath + "/raise", role: auth.Admin, body: true, params: scopeParam, serve: (*API).raise},
+	{method: "POST", path: sequencePath + "/retire", role: auth.Admin, serve: (*API).retire},
+	{method: "GET", path: "/v1/decode/{id...}", params: []string{"layout", "epoch", "tick"}, serve: (*API).decodeForeign},
+	{method: "POST", path: "/v1/preview", body: true, serve: (*API).preview},
+	{method: "GET", path: "/v1/health", serve: (*API).health},
+	{method: "GET", path: "/v1/token", serve: (*API).token},
+	{method: "GET", path: "/metrics", serve: (*API).scrape},
+	{method: "GET", path: "/healthz", public: true, serve: (*API).alive},
+	{method: "GET", path: "/readyz", public: true, serve: (*API).ready},
+	{method: "GET", path: "/openapi.json", public: true, serve: (*API).document},
+}
+
+// New returns the API.
+func New(config Config) *API {
+	a := &API{Config: config, mux: http.NewServeMux(), reports: budget.New()}
+	a.Batches = cmp.Or(a.Batches, budget.New())
+	a.Log = cmp.Or(a.Log, slog.Default())
+	paths := map[string]methods{}
+	for _, rt := range routes {
+		if paths[rt.path] == nil {
+			paths[rt.path] = methods{}
+			a.handle(rt.path, paths[rt.path])
+		}
+		if paths[rt.path][rt.method] = &rt; rt.method == http.MethodGet && !rt.issues {
+			paths[rt.path][http.MethodHead] = &rt
+		}
+	}
+	if a.Console != nil {
+		a.mux.Handle("GET /{$}", a.Console)
+		a.mux.Handle("GET /console/", a.Console)
+	}
+	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		a.fail(w, r, refuse(wire.NoRoute, "there is no route %.200q: /openapi.json lists the routes", r.URL.Path))
+	})
+	return a
+}
+
+// Drain turns /readyz red, and asks each client to leave after its next reply.
+func (a *API) Drain() { a.draining.Store(true) }
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if a.draining.Load() {
+		w.Header().Set("Connection", "close")
+	}
+	a.mux.ServeHTTP(w, r)
+}
+
+// methods are the routes of one path. ServeMux would send HEAD to a GET that issues.
+type methods map[string]*route
+
+func (a *API) handle(path string, allowed methods) {
+	a.mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		if rt := allowed[r.Method]; rt == nil {
+			allow := strings.Join(slices.Sorted(maps.Keys(allowed)), ", ")
+			w.Header().Set("Allow", allow)
+			a.fail(w, r, refuse(wire.MethodNotAllowed, "this route does not take %.20s: use one of %s", r.Method, allow))
+		} else if err := a.run(rt, w, r); err != nil {
+			a.fail(w, r, err)
+		}
+	})
+}
+
+// run checks a request and serves it. After an error nothing has been written.
+func (a *API) run(rt *route, w http.ResponseWriter, r *http.Request) (err error) {
+	c := call{ctx: r.Context(), w: w, r: r, name: r.PathValue("name")}
+	if rt.public {
+		return rt.serve(a, c)
+	}
+	if c.grant, err = a.admit(r, rt.issues); err != nil {
+		return err
+	}
+	if c.name != "" {
+		if err := c.grant.Allows(rt.role, c.name); err != nil {
+			return err
+		}
+	}
+	if c.query, err = readQuery(r, rt.params); err != nil {
+		return err
+	}
+	if c.body, err = readBody(w, r, rt.body); err != nil {
+		return err
+	}
+	if !rt.issues {
+		var cancel context.CancelFunc
+		c.ctx, cancel = context.WithTimeout(c.ctx, Timeout)
+		defer cancel()
+	}
+	return rt.serve(a, c)
+}

@@ -1,0 +1,125 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+func (a *API) define(c call) error {
+	spec, err := c.spec()
+	if err != nil {
+		return err
+	}
+	keep := header(c.r, "If-None-Match")
+	if keep != "" && keep != "*" {
+		return fault.Invalid.In("If-None-Match", "sequences have no entity tags: send If-None-Match: *, or leave it out")
+	}
+	seq, created, err := a.Mint.Create(c.ctx, c.name, spec)
+	if err != nil {
+		return err
+	}
+	changes, err := seq.Spec().Changes(spec)
+	if err != nil {
+		return err
+	}
+	if len(changes) > 0 && keep == "" {
+		return a.update(c)
+	}
+	if !created {
+		return c.replyStatus(http.StatusOK, seq)
+	}
+	a.audit(c, "defined a sequence")
+	c.w.Header().Set("Location", "/v1/sequences/"+url.PathEscape(c.name))
+	return c.replyStatus(http.StatusCreated, seq)
+}
+
+func (a *API) update(c call) error {
+	spec, err := c.spec()
+	if err != nil {
+		return err
+	}
+	seq, err := a.Mint.Update(c.ctx, c.name, spec)
+	if err != nil {
+		return err
+	}
+	a.audit(c, "updated a sequence")
+	return c.replyStatus(http.StatusOK, seq)
+}
+
+func (a *API) retire(c call) error {
+	if err := a.Mint.Retire(c.ctx, c.name); err != nil {
+		return err
+	}
+	a.audit(c, "retired a sequence")
+	return a.show(c)
+}
+
+func (a *API) raise(c call) error {
+	var body wire.Raise
+	in := json.NewDecoder(bytes.NewReader(c.body))
+	in.DisallowUnknownFields()
+	if err := in.Decode(&body); err != nil || (body.Above == nil) == (body.Skip == nil) {
+		return fault.Invalid.New(`the body must be {"above":N} or {"skip":N}: give one of the two, as a whole number from 0 to 2^63-1`)
+	}
+	if body.Above != nil && (body.Force || body.DryRun) {
+		return fault.Invalid.New("force and dry_run go with skip: leave them out")
+	}
+	seq, err := a.sequence(c)
+	if err != nil {
+		return err
+	}
+	how := "above"
+	if body.Above != nil {
+		err = seq.Raise(c.ctx, int64(*body.Above))
+	} else {
+		ctx, cancel := context.WithTimeout(c.r.Context(), wire.SkipTimeout)
+		defer cancel()
+		c.ctx, how = ctx, "skip"
+		// A writer that has no deadline needs none moved.
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(wire.SkipTimeout + Timeout))
+		err = seq.SkipWith(ctx, int64(*body.Skip), idmint.SkipOptions{Force: body.Force, DryRun: body.DryRun, Progress: c.progress()})
+	}
+	if err != nil {
+		return err
+	}
+	if !body.DryRun {
+		a.audit(c, "raised a sequence", how, *cmp.Or(body.Above, body.Skip), "force", body.Force)
+	}
+	return c.replyStatus(http.StatusOK, seq)
+}
+
+// progressEvery is the least time between two interim replies.
+const progressEvery = 250 * time.Millisecond
+
+// progress returns a function that sends interim replies, or nil if the caller did
+// not ask for them: many clients would take one for the answer.
+func (c call) progress() func(counters int64) {
+	if header(c.r, "Prefer") != wire.PreferProgress {
+		return nil
+	}
+	last := time.Now()
+	return func(counters int64) {
+		if time.Since(last) < progressEvery {
+			return
+		}
+		last = time.Now()
+		c.w.Header().Set(wire.Progress, strconv.FormatInt(counters, 10))
+		c.w.WriteHeader(http.StatusProcessing)
+		c.w.Header().Del(wire.Progress)
+	}
+}
+
+// audit logs a change, and the name of the token that made it.
+func (a *API) audit(c call, what string, more ...any) {
+	a.Log.Info(what, append([]any{"sequence", c.name, "caller", c.grant.Name, "remote", c.r.RemoteAddr}, more...)...)
+}

@@ -1,0 +1,194 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/budget"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+const (
+	// smallCount is how many IDs a request may have with no timer and no share of
+	// the budget. The library bounds each wait for the store.
+	smallCount = 128
+	// chunk is how much of a reply is formatted before it is written.
+	chunk = 16 << 10
+	// unmeasured is the size up to which net/http sets Content-Length itself.
+	unmeasured = 2048
+)
+
+// scratch spares a small request all allocation.
+type scratch struct {
+	ids   [smallCount]idmint.ID
+	texts [smallCount]string
+	out   []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (a *API) next(c call) error {
+	count, err := c.number("count", 1, wire.MaxCount)
+	if err != nil {
+		return err
+	}
+	key, keyed, err := c.idempotencyKey(count)
+	if err != nil {
+		return err
+	}
+	seq, err := a.sequence(c)
+	if err != nil {
+		return err
+	}
+	if err := c.checkCreated(seq); err != nil {
+		return err
+	}
+	if keyed {
+		seq = seq.Once(key)
+	}
+	if count <= smallCount {
+		return a.issue(c, seq, count)
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, Timeout)
+	defer cancel()
+	c.ctx = ctx
+	return a.Batches.With(ctx, budget.ForIDs(seq, c.query.Get("scope"), count), func() error { return a.issue(c, seq, count) })
+}
+
+// checkCreated keeps a client that fails over from drawing on a second series.
+func (c call) checkCreated(seq *idmint.Sequence) error {
+	text := c.query.Get("created")
+	if text == "" {
+		return nil
+	}
+	known, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil {
+		return fault.Invalid.In("created", "created cannot be %.40q: give the time that the sequence's status shows", text)
+	}
+	if !known.Equal(seq.Created()) {
+		return fault.Unsafe.In("created", "this server's sequence %q was defined at %s, so it is not the one that the client knows, and could repeat its IDs: "+
+			"give all servers one store, or restart the client if it was defined anew", seq.Name(), seq.Created().Format(time.RFC3339Nano))
+	}
+	return nil
+}
+
+// idempotencyKey reads the header, or the parameter that carries what no header can.
+func (c call) idempotencyKey(count int) (key string, given bool, err error) {
+	keys := append(c.query["idempotency_key"], c.r.Header["Idempotency-Key"]...)
+	switch {
+	case len(keys) == 0:
+		return "", false, nil
+	case len(keys) > 1:
+		return "", false, fault.Invalid.In("key", "the idempotency key is given more than once: keep one")
+	}
+	return keys[0], true, wire.CheckOnce(keys[0], count)
+}
+
+// first returns n elements, from small if it has that many.
+func first[T any](small []T, n int) []T {
+	if n > len(small) {
+		return make([]T, n)
+	}
+	return small[:n]
+}
+
+// issue draws every ID before it writes any, so that a reply is whole or an error.
+func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	var ids []idmint.ID
+	var texts []string
+	start := time.Now()
+	if seq.Kind().Numeric() {
+		ids = first(s.ids[:], count)
+		err = seq.Fill(c.ctx, ids)
+	} else {
+		texts = first(s.texts[:], count)
+		err = seq.FillStrings(c.ctx, texts)
+	}
+	if err != nil {
+		return err
+	}
+	a.Metrics.Sequence(Protocol, seq.Name()).Observe(count, time.Since(start))
+	f := &jsonFormat
+	if wantsText(header(c.r, "Accept")) {
+		f = &textFormat
+	}
+	s.out = f.write(c.w, s.out[:0], ids, texts)
+	return nil
+}
+
+// format is a way to list IDs.
+type format struct {
+	contentType         []string
+	open, between, last string
+	appendText          func(out []byte, text string) []byte
+}
+
+var (
+	jsonFormat = format{jsonType, `{"ids":["`, `","`, "\"]}\n", appendEscaped}
+	textFormat = format{textType, "", "\n", "\n", func(out []byte, text string) []byte { return append(out, text...) }}
+)
+
+// write sends ids or texts through the buffer out, which it returns.
+func (f *format) write(w http.ResponseWriter, out []byte, ids []idmint.ID, texts []string) []byte {
+	setType(w, f.contentType)
+	whole := true
+	out = append(out, f.open...)
+	for i := range max(len(ids), len(texts)) {
+		if len(out) >= chunk {
+			if _, err := w.Write(out); err != nil {
+				return out
+			}
+			out, whole = out[:0], false
+		}
+		if i > 0 {
+			out = append(out, f.between...)
+		}
+		if ids != nil {
+			out = strconv.AppendInt(out, int64(ids[i]), 10)
+		} else {
+			out = f.appendText(out, texts[i])
+		}
+	}
+	if out = append(out, f.last...); whole && len(out) > unmeasured {
+		w.Header().Set("Content-Length", strconv.Itoa(len(out)))
+	}
+	_, _ = w.Write(out)
+	return out
+}
+
+// appendEscaped appends the inside of a JSON string.
+func appendEscaped(out []byte, text string) []byte {
+	for i := range len(text) {
+		if b := text[i]; b < ' ' || b == '"' || b == '\\' {
+			quoted, _ := json.Marshal(text) // a string always encodes
+			return append(out, quoted[1:len(quoted)-1]...)
+		}
+	}
+	return append(out, text...)
+}
+
+// wantsText reports whether an Accept header prefers plain text to JSON. Some
+// clients list both by default, so a tie goes to JSON.
+func wantsText(accept string) bool {
+	if accept == "text/plain" || !strings.Contains(strings.ToLower(accept), "text/plain") {
+		return accept == "text/plain"
+	}
+	weights := map[string]float64{}
+	for item := range strings.SplitSeq(accept, ",") {
+		name, params, _ := mime.ParseMediaType(item)
+		if weights[name] = 1; params["q"] != "" {
+			weights[name], _ = strconv.ParseFloat(params["q"], 64)
+		}
+	}
+	return weights["text/plain"] > weights["application/json"]
+}

@@ -1,0 +1,71 @@
+package httpapi
+
+import (
+	_ "embed"
+	"net/http"
+	"strings"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+func (a *API) document(c call) error {
+	write(c.w, http.StatusOK, jsonType, openAPI)
+	return nil
+}
+
+func (a *API) alive(c call) error {
+	write(c.w, http.StatusOK, textType, []byte("ok\n"))
+	return nil
+}
+
+// ready does not count a red probe as an error.
+func (a *API) ready(c call) error {
+	if a.draining.Load() {
+		writeProblem(c.w, fault.Unavailable.New("the server is shutting down: use another"))
+	} else if health := a.Metrics.Health(); !health.Ready {
+		writeProblem(c.w, fault.Unavailable.New("the server cannot issue: %s", a.whyNotReady(c.r, health)))
+	} else {
+		return a.alive(c)
+	}
+	return nil
+}
+
+// whyNotReady gives the cause only to a caller who may read /v1/health, since /readyz
+// is public. It leaves out the store's URL, as probes copy their replies into logs.
+func (a *API) whyNotReady(r *http.Request, health idmint.Health) string {
+	if _, err := a.admit(r, false); err == nil {
+		for _, st := range health.Stores {
+			if st.Error != "" {
+				return strings.ReplaceAll(st.Error, st.Name, "the store")
+			}
+		}
+	}
+	return "/v1/health gives the state of its stores"
+}
+
+func (a *API) health(c call) error {
+	health := wire.Health{Health: a.Metrics.Health(), Version: a.Version}
+	health.Ready = health.Ready && !a.draining.Load()
+	if health.Stores == nil {
+		return fault.Unavailable.New("the store has not answered a probe yet: try again")
+	}
+	return c.reply(http.StatusOK, health)
+}
+
+func (a *API) token(c call) error {
+	return c.reply(http.StatusOK, wire.Token{
+		Authentication: a.Tokens != nil, Name: c.grant.Name, Role: c.grant.Role.String(), Sequences: c.grant.Patterns,
+	})
+}
+
+func (a *API) scrape(c call) error {
+	return a.reports.With(c.ctx, reportBytes, func() error {
+		a.Metrics.HandlerFor(c.grant.Covers).ServeHTTP(c.w, c.r)
+		return nil
+	})
+}

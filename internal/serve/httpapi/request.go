@@ -1,0 +1,118 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+// call is a request that its route has admitted.
+type call struct {
+	ctx   context.Context
+	w     http.ResponseWriter
+	r     *http.Request
+	grant *auth.Grant
+	name  string // of the sequence in the path
+	query url.Values
+	body  []byte
+}
+
+// header is Header.Get for a key that is already canonical.
+func header(r *http.Request, key string) string {
+	if values := r.Header[key]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// readQuery refuses a parameter that is unknown or repeated, since a misspelled
+// one would otherwise change the reply unnoticed.
+func readQuery(r *http.Request, known []string) (url.Values, error) {
+	if r.URL.RawQuery == "" {
+		return nil, nil
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, fault.Invalid.New("the query is malformed: join its parameters with &, and percent-encode their values")
+	}
+	for key, values := range query {
+		if !slices.Contains(known, key) {
+			return nil, fault.Invalid.In(key[:min(len(key), 40)], "this route has no parameter %.40q: it takes %s", key, cmp.Or(strings.Join(known, ", "), "none"))
+		}
+		if len(values) > 1 {
+			return nil, fault.Invalid.In(key, "%s is given more than once: keep one", key)
+		}
+	}
+	return query, nil
+}
+
+// number reads a parameter from 1 to most.
+func (c call) number(key string, fallback, most int) (int, error) {
+	if !c.query.Has(key) {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(c.query.Get(key)))
+	if err != nil || n < 1 || n > most {
+		return 0, fault.Invalid.In(key, "%s cannot be %.40q: give a whole number from 1 to %d", key, c.query.Get(key), most)
+	}
+	return n, nil
+}
+
+var errTooLarge = refuse(wire.TooLarge, "the body is larger than 64 KiB: send only the fields that the route takes")
+
+// readBody returns valid JSON if the route wants a body, and otherwise nothing.
+func readBody(w http.ResponseWriter, r *http.Request, wanted bool) ([]byte, error) {
+	if r.ContentLength == 0 && !wanted {
+		return nil, nil
+	}
+	if r.ContentLength > wire.MaxBody {
+		w.Header().Set("Connection", "close") // or net/http would wait for the body first
+		return nil, errTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errTooLarge
+	} else if err != nil {
+		return nil, fault.Invalid.New("the body did not arrive whole and in time: send it again")
+	}
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	switch {
+	case !wanted && len(body) > 0 && string(body) != "{}" && string(body) != "null":
+		return nil, fault.Invalid.New("this route takes no body: put its parameters in the URL")
+	case !wanted:
+		return nil, nil
+	case len(body) == 0:
+		return nil, fault.Invalid.New("the body is empty: send a JSON object")
+	}
+	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
+		return nil, fault.Invalid.New("the body is not valid JSON (%w): check its quotes and commas", err)
+	}
+	return body, nil
+}
+
+func (c call) spec() (spec idmint.Spec, err error) {
+	err = spec.UnmarshalJSON(c.body)
+	return spec, err
+}
+
+// sequence returns the sequence in the path, in the scope in the query.
+func (a *API) sequence(c call) (*idmint.Sequence, error) {
+	seq, err := a.Mint.Sequence(c.ctx, c.name)
+	if scope := c.query.Get("scope"); err == nil && scope != "" {
+		seq = seq.Scope(scope)
+	}
+	return seq, err
+}

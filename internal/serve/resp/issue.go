@@ -1,0 +1,191 @@
+package resp
+
+import (
+	"context"
+	"errors"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+// maxTargets is how many targets a connection remembers.
+const maxTargets = 128
+
+type targetKey struct{ name, scope string }
+
+// target finds what the client asks for IDs from, creating it if it may.
+func (c *conn) target(name, scope []byte) (t *target, err error) {
+	if t = c.last; t != nil && t.name == string(name) && t.scope == string(scope) {
+		return t, nil
+	}
+	if t = c.targets[targetKey{string(name), string(scope)}]; t == nil {
+		if t, err = c.newTarget(string(name), string(scope)); err != nil {
+			return nil, err
+		}
+		if c.targets == nil || len(c.targets) == maxTargets {
+			c.forgetTargets()
+			c.targets = map[targetKey]*target{}
+		}
+		c.targets[targetKey{t.name, t.scope}] = t
+	}
+	c.last = t
+	return t, nil
+}
+
+func (c *conn) newTarget(name, scope string) (*target, error) {
+	seq, err := c.find(auth.Issue, name)
+	if errors.Is(err, idmint.ErrNotFound) && scope == "" {
+		seq, _, err = c.create(name, 0)
+	}
+	if err == nil && scope != "" {
+		seq = seq.Scope(scope)
+		err = seq.FillStrings(context.Background(), nil) // checks the scope before it is kept
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &target{name: name, scope: scope, seq: seq, numeric: seq.Kind().Numeric(), series: c.srv.cfg.Metrics.Sequence(protocol, name)}, nil
+}
+
+// forgetTargets settles first, since two targets for one sequence in one batch
+// could give its IDs out of order.
+func (c *conn) forgetTargets() {
+	c.settle()
+	c.targets, c.last = nil, nil
+}
+
+// find returns a sequence on which the client has a role.
+func (c *conn) find(role auth.Role, name string) (seq *idmint.Sequence, err error) {
+	if err := c.allowed(role, name); err != nil {
+		return nil, err
+	}
+	err = c.try(true, func(ctx context.Context) (err error) {
+		seq, err = c.srv.cfg.Mint.Sequence(ctx, name)
+		return err
+	})
+	return seq, err
+}
+
+func (c *conn) allowed(role auth.Role, name string) error {
+	if err := idmint.CheckName(name); err != nil {
+		return err
+	}
+	return c.grant.Allows(role, name)
+}
+
+func (c *conn) numericTarget(name []byte) (*target, error) {
+	t, err := c.target(name, nil)
+	if err == nil && !t.numeric {
+		err = wrongType("sequence %q is a %s, whose IDs are text: use NEXT", t.name, t.seq.Kind())
+	}
+	return t, err
+}
+
+func (c *conn) incr(args [][]byte) error {
+	t, err := c.numericTarget(args[0])
+	if err != nil {
+		return err
+	}
+	return c.request(t, 1, asLast)
+}
+
+func (c *conn) incrBy(args [][]byte) error {
+	n, err := parseInteger("count", args[1])
+	switch {
+	case err != nil:
+		return err
+	case n < 0:
+		return fault.Invalid.In("count", "adding %d would lower the counter and repeat IDs: give a count of 1 or more", n)
+	case n > wire.MaxCount:
+		return fault.Invalid.In("count", "%d IDs are too many for one command: ask for at most %d, or raise the counter with SET", n, wire.MaxCount)
+	}
+	t, err := c.numericTarget(args[0])
+	if err == nil && n > 1 {
+		err = c.checkConsecutive(t)
+	}
+	if err != nil {
+		return err
+	}
+	if n > 0 {
+		return c.request(t, int(n), asLast)
+	}
+	position, err := c.position(t.seq)
+	if err == nil {
+		c.integer(position)
+	}
+	return err
+}
+
+// checkConsecutive refuses a sequence on which the caller of INCRBY, who takes the
+// numbers below the reply to be its own, would be wrong.
+func (c *conn) checkConsecutive(t *target) error {
+	spec := t.seq.Spec()
+	if spec.Order == idmint.Trend { // refused calls alone would never learn of an update
+		status, err := c.statusOf(t.seq)
+		if err != nil {
+			return err
+		}
+		spec = status.Spec
+	}
+	var why string
+	switch {
+	case spec.Kind != idmint.Counter:
+		why = "is a " + string(spec.Kind)
+	case spec.Order != idmint.Strict:
+		why = "is in trend order"
+	case spec.Hide:
+		why = "is hidden"
+	case spec.Step != 1:
+		why = "has a step other than 1"
+	case c.srv.cfg.Mint.Striped():
+		why = "is striped over several stores"
+	default:
+		return nil
+	}
+	return wrongType("sequence %q %s, so its IDs are not consecutive: use NEXT with a count", t.name, why)
+}
+
+func (c *conn) next(args [][]byte) error {
+	name, args := args[0], args[1:]
+	count, f := 1, asBulk
+	if len(args)%2 == 1 && !is(args[0], "SCOPE") && !is(args[0], "ONCE") {
+		n, err := parseInteger("count", args[0])
+		if err != nil {
+			return err
+		}
+		if n < 1 || n > wire.MaxCount {
+			return fault.Invalid.In("count", "cannot issue %d IDs in one command: ask for 1 to %d", n, wire.MaxCount)
+		}
+		count, f, args = int(n), asArray, args[1:]
+	}
+	var scope, key []byte // an empty argument is not nil
+	for ; len(args) > 0; args = args[2:] {
+		switch {
+		case len(args) > 1 && is(args[0], "SCOPE") && scope == nil:
+			scope = args[1]
+		case len(args) > 1 && is(args[0], "ONCE") && key == nil:
+			key = args[1]
+		default:
+			return syntaxError("NEXT")
+		}
+	}
+	if key != nil { // before a name is created, or memory spent
+		if err := wire.CheckOnce(string(key), count); err != nil {
+			return err
+		}
+	}
+	t, err := c.target(name, scope)
+	if err != nil {
+		return err
+	}
+	if key != nil {
+		// A key's IDs are its own, so it gets a target and a batch to itself.
+		c.settle()
+		defer c.settle()
+		once := *t
+		once.seq, t = t.seq.Once(string(key)), &once
+	}
+	return c.request(t, count, f)
+}

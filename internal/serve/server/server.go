@@ -1,0 +1,142 @@
+// Package server runs both protocols on one Mint, from listening to draining.
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint/internal/serve/budget"
+	"github.com/idmint/idmint/internal/serve/console"
+	"github.com/idmint/idmint/internal/serve/httpapi"
+	"github.com/idmint/idmint/internal/serve/metrics"
+	"github.com/idmint/idmint/internal/serve/resp"
+)
+
+// localNotice is how long a server on loopback answers on after it turns red.
+const localNotice = 250 * time.Millisecond
+
+// frontEnd is one protocol's server, and the socket that it listens on.
+type frontEnd struct {
+	protocol, address string
+	server            interface {
+		Serve(net.Listener) error
+		Shutdown(context.Context) error
+	}
+	listener net.Listener // nil if the protocol is off
+}
+
+// Run serves until ctx ends, and then drains. It returns an error only if it could
+// not start, or if a listener failed.
+func Run(ctx context.Context, c Config) error {
+	if err := c.Check(true); err != nil {
+		return err
+	}
+	c.Log = cmp.Or(c.Log, slog.Default())
+	secrets, err := loadSecrets(c)
+	if err != nil {
+		return err
+	}
+	counts := metrics.New(c.Mint)
+	counts.Build(c.Version)
+	batches := budget.New()
+	api := httpapi.New(httpapi.Config{
+		Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, Loopback: private(c.HTTP), Log: c.Log, Version: c.Version,
+		Batches: batches, Console: console.Handler(),
+	})
+	httpServer := newHTTPServer(api, maxConnections)
+	defer httpServer.Close()
+	fronts := []*frontEnd{
+		{protocol: "http", address: c.HTTP, server: httpServer},
+		{protocol: "resp", address: c.RESP, server: resp.New(resp.Config{
+			Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, AutoCreate: c.AutoCreate, Log: c.Log, Version: c.Version,
+			Batches: batches,
+		})},
+	}
+	for _, f := range fronts {
+		if err := f.listen(secrets.tlsConfig()); err != nil {
+			return err
+		}
+		if f.listener != nil {
+			defer f.listener.Close()
+		}
+	}
+	failed := make(chan error, len(fronts))
+	for _, f := range fronts {
+		f.start(c, failed)
+	}
+	if c.Listening != nil {
+		c.Listening(fronts[0].addr(), fronts[1].addr())
+	}
+	for err == nil && ctx.Err() == nil {
+		select {
+		case <-c.Reload:
+			secrets.reload(c.Log)
+		case err = <-failed:
+		case <-ctx.Done():
+		}
+	}
+	api.Drain()
+	drain(c, fronts)
+	return err
+}
+
+func (f *frontEnd) listen(secure *tls.Config) (err error) {
+	if off(f.address) {
+		return nil
+	}
+	if f.listener, err = net.Listen("tcp", f.address); err != nil {
+		return fmt.Errorf("%w: give --%s another address, or off", err, f.protocol)
+	}
+	if secure != nil {
+		f.listener = tls.NewListener(f.listener, secure)
+	}
+	return nil
+}
+
+func (f *frontEnd) addr() net.Addr {
+	if f.listener == nil {
+		return nil
+	}
+	return f.listener.Addr()
+}
+
+func (f *frontEnd) start(c Config, failed chan<- error) {
+	if f.listener == nil {
+		return
+	}
+	c.Log.Info("listening", "protocol", f.protocol, "address", f.addr().String(), "tls", c.TLSCert != "", "tokens", c.TokenFile != "", "version", c.Version)
+	if !private(f.address) && c.TokenFile != "" && c.TLSCert == "" {
+		c.Log.Warn("tokens cross the network in plain text: give --tls-cert and --tls-key, unless a proxy adds TLS", "protocol", f.protocol)
+	}
+	go func() { failed <- fmt.Errorf("the %s listener failed: %w", f.protocol, f.server.Serve(f.listener)) }()
+}
+
+// drain answers on while balancers notice that /readyz is red, and then lets the
+// requests under way finish. It leaves the last tenth of the time for closing the
+// Mint, which writes its counts.
+func drain(c Config, fronts []*frontEnd) {
+	c.Log.Info("draining", "within", c.Drain.String())
+	ctx, cancel := context.WithTimeout(context.Background(), c.Drain-c.Drain/10)
+	defer cancel()
+	notice := c.Drain / 2
+	if private(c.HTTP) {
+		notice = min(notice, localNotice)
+	}
+	time.Sleep(notice)
+	var stopping sync.WaitGroup
+	for _, f := range fronts {
+		stopping.Go(func() {
+			if err := f.server.Shutdown(ctx); err != nil {
+				c.Log.Warn("requests were cut off: a longer --drain would let them finish", "protocol", f.protocol, "error", err)
+			}
+		})
+	}
+	stopping.Wait()
+	c.Log.Info("stopped")
+}

@@ -1,0 +1,106 @@
+// Package wire holds the JSON bodies and the limits of the HTTP API, which the
+// server, the client and the command share.
+package wire
+
+import (
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+)
+
+// The limits on a request.
+const (
+	// MaxCount is how many IDs one request may ask for, and MaxOnce how many with
+	// an idempotency key.
+	MaxCount = 100_000
+	MaxOnce  = 1000
+	// MaxKey and MaxBody are the sizes in bytes of an idempotency key and a body.
+	MaxKey  = 255
+	MaxBody = 64 << 10
+	// MaxPage is how many sequences one page of a list may hold.
+	MaxPage = 1000
+	// SkipTimeout bounds a skip, which visits every counter of its sequence.
+	SkipTimeout = 10 * time.Minute
+)
+
+// CheckOnce refuses an idempotency key, or a count with it, that is past its limit.
+func CheckOnce(key string, count int) error {
+	switch {
+	case key == "" || len(key) > MaxKey:
+		return fault.Invalid.In("key", "the idempotency key is %d bytes long: use 1 to %d", len(key), MaxKey)
+	case count > MaxOnce:
+		return fault.Invalid.In("count", "%d IDs are too many for an idempotency key: ask for at most %d", count, MaxOnce)
+	}
+	return nil
+}
+
+// IDs is the reply to next.
+type IDs struct {
+	IDs []string `json:"ids"`
+}
+
+// List is a page of sequences.
+type List struct {
+	Sequences []idmint.Status `json:"sequences"`
+	// Next is the name to pass as after for the next page. The last has none.
+	Next string `json:"next,omitempty"`
+}
+
+// Stats is the reply to stats.
+type Stats struct {
+	Periods []idmint.Stat `json:"periods"`
+}
+
+// Raise is the body of raise, with one of Above and Skip. An ID is read exactly
+// from a number or a string.
+type Raise struct {
+	Above *idmint.ID `json:"above,omitempty"`
+	Skip  *idmint.ID `json:"skip,omitempty"`
+	// Force and DryRun go with Skip, as in idmint.SkipOptions.
+	Force  bool `json:"force,omitempty"`
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// A skip whose Prefer header is PreferProgress gets interim replies with the status
+// 102, in which the header Progress says how many counters have been moved on.
+const (
+	PreferProgress = "progress"
+	Progress       = "Idmint-Progress"
+)
+
+// Health is the state of a server and its stores.
+type Health struct {
+	idmint.Health
+	Version string `json:"version"`
+}
+
+// Token is what the caller may do.
+type Token struct {
+	// Authentication is false on a server that has no tokens.
+	Authentication bool   `json:"authentication"`
+	Name           string `json:"name,omitempty"`
+	Role           string `json:"role"`
+	// Sequences are the patterns of the names that the caller may use.
+	Sequences []string `json:"sequences"`
+}
+
+// Problem is an error, as RFC 9457 problem details.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	// Code is that of a kind in package fault, or one of those below.
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+	// Field names the input at fault, if one is.
+	Field string `json:"field,omitempty"`
+}
+
+// The codes of the errors that only HTTP has.
+const (
+	Unauthorized     = "unauthorized"
+	CrossSite        = "cross_site"
+	NoRoute          = "no_route"
+	MethodNotAllowed = "method_not_allowed"
+	TooLarge         = "too_large"
+)

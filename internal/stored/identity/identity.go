@@ -1,0 +1,212 @@
+// Package identity is the record in which a store says what it is: its format,
+// its random ID, and any mark that keeps nodes off it.
+package identity
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
+	"github.com/idmint/idmint/store"
+)
+
+// Format is the version of the stored format that this release writes.
+const Format = 2
+
+// Identity is the record at keys.Identity.
+type Identity struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	// Upgraded says that the store was once in format 1.
+	Upgraded bool `json:"upgraded,omitempty"`
+	// Requires names the features without which a node must not use the store.
+	Requires []string `json:"requires,omitempty"`
+	// Filling marks a store that a move or a stripe command has not finished
+	// with. It holds the ID of the store that it is filled from.
+	Filling string `json:"filling,omitempty"`
+	// Unmarked counts the times that a move has cleared Filling. Without it the
+	// record would return to an earlier value, which a late write could match.
+	Unmarked int `json:"unmarked,omitempty"`
+	// MovedTo marks a store that was moved, with the ID of its successor.
+	MovedTo string `json:"moved_to,omitempty"`
+	// Stripe is set on a member of a group.
+	Stripe *Stripe `json:"stripe,omitempty"`
+	// Pairing is set on a store that has or had a witness, and on that witness.
+	Pairing *Pairing `json:"pairing,omitempty"`
+}
+
+// Stripe is a member's share of its group's number line: the ordinals Offset,
+// Offset+Step, Offset+2×Step and so on.
+type Stripe struct {
+	Group  string `json:"group"`
+	Step   int64  `json:"step"`
+	Offset int64  `json:"offset"`
+	// Seats is the whole group as this member last heard of it, by offset.
+	Seats []Seat `json:"seats,omitempty"`
+}
+
+// Seat is the stripe that a group gave to the store with an ID. Its Step only
+// grows and Dropped is never cleared, so two accounts of it can be merged.
+type Seat struct {
+	ID     string `json:"id"`
+	Step   int64  `json:"step"`
+	Offset int64  `json:"offset"`
+	// Founded is set on the store that the group was formed from.
+	Founded bool `json:"founded,omitempty"`
+	Dropped bool `json:"dropped,omitempty"`
+}
+
+// New returns the identity of a store that had none.
+func New() Identity { return Identity{Format: Format, ID: chance.Token(8)} }
+
+// Load returns a store's identity, and gives it one if it has none. It refuses
+// a newer format, and leaves marks to Usable.
+func Load(ctx context.Context, st store.Store) (Identity, error) {
+	id, err := record.Change(ctx, st, keys.Identity, func(id *Identity, found bool) error {
+		if found {
+			return record.Keep
+		}
+		*id = New()
+		return nil
+	})
+	if err != nil {
+		return id, err
+	}
+	return id, id.Readable(st)
+}
+
+// Peek is Load without the write: a store with no identity gives the zero one.
+func Peek(ctx context.Context, st store.Store) (Identity, error) { return new(Reader).Peek(ctx, st) }
+
+// Reader reads an identity often, and parses it only when it has changed.
+type Reader struct{ last atomic.Pointer[parsed] }
+
+type parsed struct {
+	raw []byte
+	id  Identity
+}
+
+// Peek is like the function Peek, but callers share the result and must not change it.
+func (r *Reader) Peek(ctx context.Context, st store.Store) (Identity, error) {
+	raw, err := record.Raw(ctx, st, keys.Identity)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Identity{}, fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+	}
+	return r.Parse(st, raw)
+}
+
+// Parse is Peek for a record that has been read from st, and is nil if missing.
+func (r *Reader) Parse(st store.Store, raw []byte) (Identity, error) {
+	if raw == nil {
+		return Identity{}, nil
+	}
+	p := r.last.Load()
+	if p == nil || !bytes.Equal(p.raw, raw) {
+		id, err := record.Parse[Identity](keys.Identity, raw)
+		if err != nil {
+			return Identity{}, fmt.Errorf("%s: %w", st, err)
+		}
+		p = &parsed{raw, id}
+		r.last.Store(p)
+	}
+	return p.id, p.id.Readable(st)
+}
+
+// Replace changes a store's identity from old to next. If it is neither, Replace
+// returns store.ErrChanged.
+func Replace(ctx context.Context, st store.Store, old, next Identity) error {
+	_, err := record.Change(ctx, st, keys.Identity, func(id *Identity, _ bool) error {
+		switch {
+		case id.Equal(next):
+			return record.Keep
+		case !id.Equal(old):
+			return store.ErrChanged
+		}
+		*id = next
+		return nil
+	})
+	if err != nil {
+		return fault.Unavailable.Or(fmt.Errorf("%s: %w", st, err))
+	}
+	return nil
+}
+
+// Equal reports whether two identities say the same.
+func (id Identity) Equal(other Identity) bool { return reflect.DeepEqual(id, other) }
+
+// Readable refuses a store that a later release wrote.
+func (id Identity) Readable(st fmt.Stringer) error {
+	if id.Format > Format {
+		return fault.Unsafe.New("%s is in format %d, newer than format %d which this idmint reads: upgrade idmint", st, id.Format, Format)
+	}
+	for _, feature := range id.Requires {
+		if !slices.Contains(features, feature) {
+			return fault.Unsafe.New("%s requires the feature %.40q, which this idmint lacks: upgrade idmint", st, feature)
+		}
+	}
+	return nil
+}
+
+// Admits refuses a store that a node may not issue from. striped says whether the node
+// knows it as a member of a group.
+func (id Identity) Admits(st fmt.Stringer, striped bool) error {
+	if err := id.Usable(st); err != nil || id.Stripe == nil || striped {
+		return err
+	}
+	return fault.Unsafe.New("%s has joined a group since this node started: restart the node", st)
+}
+
+// features are those that a store may require and that this release has.
+var features []string
+
+// MayHaveOldNodes reports whether a node of a format 1 release may be using the store.
+func (id Identity) MayHaveOldNodes() bool { return id.Format == 1 || id.Upgraded }
+
+// Inheriting returns id with the format, the requirements and the pairing of the store
+// that it is filled from.
+func (id Identity) Inheriting(from Identity) Identity {
+	id.Upgraded = from.Format > 1 && id.MayHaveOldNodes()
+	id.Format, id.Requires, id.Pairing = from.Format, from.Requires, from.Pairing
+	return id
+}
+
+// Probe says why a store cannot be issued from now, if it cannot. It writes, since a
+// store that is locked, full or demoted still reads; but it changes nothing.
+func Probe(ctx context.Context, st store.Store, striped bool) error {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	id, err := Peek(ctx, st)
+	if err = cmp.Or(err, id.Admits(st, striped)); err != nil {
+		return err
+	}
+	if _, err = record.Settle[Identity](ctx, st, keys.Identity); err == nil {
+		_, err = st.Reserve(ctx, store.Request{Key: keys.Probe}) // counters can have locks and rights of their own
+	}
+	if err == nil || errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return fault.Unavailable.New("%s can be read but not written: %w", st, err)
+}
+
+// Usable refuses a store that no node may issue from.
+func (id Identity) Usable(st fmt.Stringer) error {
+	if err := id.pairingUsable(st); err != nil {
+		return err
+	}
+	switch {
+	case id.MovedTo != "":
+		return fault.Unsafe.New("%s was moved to the store with ID %s: use that store, or finish the move by running it again", st, id.MovedTo)
+	case id.Filling != "":
+		return fault.Unsafe.New("%s is still being filled from the store with ID %s: finish the move or stripe command by running it again", st, id.Filling)
+	}
+	return id.Readable(st)
+}

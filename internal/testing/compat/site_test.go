@@ -1,0 +1,165 @@
+package compat
+
+import (
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/cli/storeurl"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/fence"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+// The numbers of the nodes that wrote the stores.
+const (
+	nodeNumber   = 42
+	workerNumber = 7
+)
+
+// setup is a way to run idmint: one store, a group, or a store behind a fence.
+type setup struct {
+	backend backend
+	members int
+	fence   *backend
+}
+
+// site is a setup's stores on running servers.
+type site struct {
+	urls  []string
+	fence string
+	// parts hold each of those URLs with its backend, by the name of its file.
+	parts map[string]part
+}
+
+type part struct {
+	backend
+	url string
+}
+
+func (s setup) fresh(t *testing.T) site {
+	at := site{parts: map[string]part{}}
+	add := func(name string, b backend) string {
+		url := b.fresh(t)
+		at.parts[name+b.extension] = part{b, url}
+		return url
+	}
+	for i := range s.members {
+		name := "store"
+		if s.members > 1 {
+			name = "member" + strconv.Itoa(i+1)
+		}
+		at.urls = append(at.urls, add(name, s.backend))
+	}
+	if s.fence != nil {
+		at.fence = add("fence", *s.fence)
+	}
+	return at
+}
+
+// load returns a new site that holds the stores in dir.
+func (s setup) load(t *testing.T, dir string) site {
+	at := s.fresh(t)
+	for file, p := range at.parts {
+		p.load(t, p.url, filepath.Join(dir, file))
+	}
+	return at
+}
+
+func (s site) dump(t *testing.T, dir string) {
+	for file, p := range s.parts {
+		p.dump(t, p.url, filepath.Join(dir, file))
+	}
+}
+
+// only returns the site as a node sees it that is given some of the members.
+func (s site) only(from, to int) site {
+	s.urls = s.urls[from:to]
+	return s
+}
+
+// withStores opens the stores for the length of a call.
+func (s site) withStores(t *testing.T, use func([]store.Store)) {
+	var stores []store.Store
+	for _, url := range s.urls {
+		st, err := storeurl.Open(t.Context(), url)
+		must(t, err)
+		defer st.Close()
+		stores = append(stores, st)
+	}
+	use(stores)
+}
+
+// withNode runs a node whose clock stands still for the length of a call.
+func (s site) withNode(t *testing.T, now time.Time, use func(node), opts ...idmint.Option) {
+	s.withStores(t, func(stores []store.Store) {
+		st, err := stores[0], error(nil)
+		if s.fence != "" {
+			st, err = fence.Open(t.Context(), st, s.fence)
+		} else if len(stores) > 1 {
+			st, err = stripe.Open(t.Context(), stores...)
+		}
+		must(t, err)
+		if st != stores[0] {
+			defer st.Close()
+		}
+		mint, err := idmint.Open(t.Context(), st, append([]idmint.Option{
+			idmint.WithNode(nodeNumber), idmint.WithClock(func() time.Time { return now }), idmint.WithLogger(slog.New(slog.DiscardHandler)),
+		}, opts...)...)
+		must(t, err)
+		defer mint.Close()
+		use(node{mint, t})
+		must(t, mint.Close())
+	})
+}
+
+// series is a sequence as one scope sees it.
+type series struct {
+	Name  string `json:"name"`
+	Scope string `json:"scope,omitempty"`
+}
+
+// node is a Mint whose errors end the test.
+type node struct {
+	*idmint.Mint
+	t *testing.T
+}
+
+func (n node) sequence(s series) *idmint.Sequence {
+	n.t.Helper()
+	seq, err := n.Sequence(n.t.Context(), s.Name)
+	must(n.t, err)
+	return seq.Scope(s.Scope)
+}
+
+func (n node) draw(seq *idmint.Sequence, count int) []string {
+	n.t.Helper()
+	ids := make([]string, count)
+	must(n.t, seq.FillStrings(n.t.Context(), ids))
+	return ids
+}
+
+func (n node) decode(s series, id string) idmint.Parts {
+	n.t.Helper()
+	parts, err := n.sequence(series{Name: s.Name}).Decode(n.t.Context(), id)
+	must(n.t, err)
+	return parts
+}
+
+// issuedByDay returns the statistics, and their sum.
+func (n node) issuedByDay(s series) (days map[string]int64, total int64) {
+	n.t.Helper()
+	stats, err := n.sequence(s).Stats(n.t.Context(), idmint.StatsQuery{})
+	must(n.t, err)
+	days = map[string]int64{}
+	for _, stat := range stats {
+		if stat.Issued != 0 {
+			days[stat.Period] = stat.Issued
+			total += stat.Issued
+		}
+	}
+	return days, total
+}

@@ -1,0 +1,171 @@
+package compat
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/server/servertest"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/stripe"
+)
+
+// entry is a sequence that the stores hold.
+type entry struct {
+	name, spec string
+	scopes     string // with spaces between
+	// chancy IDs have a random part, and those of a daily sequence have a new
+	// counter on dayAfter.
+	chancy, daily bool
+}
+
+var catalogue = []entry{
+	{name: "order", spec: `{"kind":"stamp"}`, daily: true},
+	{name: "parcel", spec: `{"kind":"stamp","zone":"Asia/Shanghai","epoch":"2024-01-01","bits":24,"order":"trend","hide":true}`, daily: true},
+	{name: "visit", spec: `{"kind":"stamp","keep":"2d"}`},
+	{name: "user", spec: `{"kind":"counter","start":"1000","step":"5","description":"Raised above 5000"}`},
+	{name: "row", spec: `{"kind":"counter","start":"0","order":"trend","runway":"1m"}`},
+	{name: "account", spec: `{"kind":"counter","hide":true}`},
+	{name: "coupon", spec: `{"kind":"counter","start":"1000000","max":"7654321","hide":true}`},
+	{name: "invoice", spec: `{"kind":"serial","template":"INV-{scope}-{yyyy}-{seq:6}","zone":"Europe/Berlin"}`, scopes: "berlin 上海"},
+	{name: "ticket", spec: `{"kind":"serial","template":"{scope}-{yyMMdd}{node:2}{seq:7}{check}","hide":true}`, scopes: "web", daily: true},
+	{name: "payment", spec: `{"kind":"serial","template":"P{yyyyMMddHHmmss}{seq:4}{SSS}","reset":"second","keep":"never","hide":true}`},
+	{name: "receipt", spec: `{"kind":"serial","template":"{yyyyMM}-{rand:3}-{seq}","order":"trend"}`, chancy: true},
+	{name: "event", spec: `{"kind":"snowflake"}`, chancy: true},
+	{name: "device", spec: `{"kind":"uuid1"}`, chancy: true},
+	{name: "session", spec: `{"kind":"uuid4"}`, chancy: true},
+	{name: "request", spec: `{"kind":"uuid7"}`, chancy: true},
+	{name: "upload", spec: `{"kind":"ulid"}`, chancy: true},
+	{name: "legacy", spec: `{"kind":"counter"}`},
+}
+
+var (
+	raised  = series{Name: "user"}
+	dropped = series{Name: "visit"}
+	retired = series{Name: "legacy"}
+	// unborn has no counter, so only the definition tells it of the skip.
+	unborn = series{"invoice", "paris"}
+)
+
+func (e entry) series() (all []series) {
+	for scope := range strings.SplitSeq(e.scopes, " ") {
+		all = append(all, series{e.name, scope})
+	}
+	return all
+}
+
+// writer fills a site, and notes what it sees.
+type writer struct {
+	t       *testing.T
+	entries []entry
+	facts   []fact
+}
+
+// write makes dir, and puts in it a store as this release writes it, with its history.
+func (s setup) write(t *testing.T, dir string) {
+	if _, err := os.Stat(dir); err == nil {
+		t.Fatalf("%s exists, and is never rewritten: name a new set-up with -run", dir)
+	}
+	w, whole := &writer{t: t, entries: slices.Clone(catalogue)}, s.fresh(t)
+	if s.members > 1 { // a group takes no snowflake
+		w.entries = slices.DeleteFunc(w.entries, func(e entry) bool { return strings.Contains(e.spec, "snowflake") })
+	}
+	// The last member of a group joins between the two days.
+	young := whole.only(0, max(s.members-1, 1))
+	w.form(young)
+	young.withNode(t, firstDay, w.begin, idmint.WithWorker(workerNumber))
+	w.form(whole)
+	whole.withNode(t, lastDay, w.operate)
+	whole.withNode(t, lastDay, w.finish, idmint.WithWorker(workerNumber))
+	whole.withNode(t, lastDay, w.describe)
+
+	draft := t.TempDir()
+	whole.dump(t, draft)
+	for member := range s.members {
+		for _, at := range []time.Time{lastDay, dayAfter} {
+			whole.only(member, member+1).withNode(t, at, func(n node) { w.foresee(n, member, at) })
+		}
+	}
+	writeHistory(t, draft, w.facts)
+	must(t, os.CopyFS(dir, os.DirFS(draft)))
+}
+
+func (w *writer) form(s site) {
+	if len(s.urls) > 1 {
+		s.withStores(w.t, func(members []store.Store) { must(w.t, stripe.Form(w.t.Context(), members, nil)) })
+	}
+}
+
+func (w *writer) begin(n node) {
+	for _, e := range w.entries {
+		servertest.Define(w.t, n.Mint, e.name, e.spec)
+	}
+	w.issueAll(n)
+}
+
+func (w *writer) operate(n node) {
+	ctx := w.t.Context()
+	must(w.t, n.sequence(raised).Raise(ctx, 5000))
+	must(w.t, n.sequence(series{Name: unborn.Name}).Skip(ctx, 300))
+	must(w.t, n.sequence(series{Name: "row"}).Skip(ctx, 1<<53)) // past what a double holds
+}
+
+func (w *writer) finish(n node) {
+	w.issueAll(n)
+	for _, s := range []series{{Name: "order"}, {"invoice", "berlin"}} {
+		const key = "cart 17/ü"
+		w.facts = append(w.facts, fact{series: s, Key: key, Answer: w.issue(n, s, n.sequence(s).Once(key))})
+	}
+	must(w.t, n.Retire(w.t.Context(), retired.Name))
+	servertest.Eventually(w.t, "the sweep of the first day", func() bool {
+		stats, err := n.sequence(dropped).Stats(w.t.Context(), idmint.StatsQuery{})
+		return err == nil && stats[0].Reserved == nil
+	})
+	w.facts = append(w.facts, fact{series: retired, Retired: true}, fact{series: dropped, Dropped: true})
+}
+
+func (w *writer) issueAll(n node) {
+	for _, e := range w.entries {
+		for _, s := range e.series() {
+			w.issue(n, s, n.sequence(s))
+		}
+	}
+}
+
+func (w *writer) issue(n node, s series, seq *idmint.Sequence) []string {
+	ids := n.draw(seq, 2)
+	for _, id := range ids {
+		w.facts = append(w.facts, fact{series: s, Issued: encode(w.t, n.decode(s, id))})
+	}
+	return ids
+}
+
+func (w *writer) describe(n node) {
+	for _, e := range w.entries {
+		whole := series{Name: e.name}
+		w.facts = append(w.facts, fact{series: whole, Spec: encode(w.t, n.sequence(whole).Spec())})
+		for _, s := range slices.Compact(append([]series{whole}, e.series()...)) {
+			days, _ := n.issuedByDay(s)
+			w.facts = append(w.facts, fact{series: s, Days: days})
+		}
+	}
+}
+
+// foresee notes the IDs that follow from the store and the clock alone.
+func (w *writer) foresee(n node, member int, at time.Time) {
+	var determined []series
+	if at.Equal(lastDay) {
+		determined = append(determined, unborn)
+	}
+	for _, e := range w.entries {
+		if !e.chancy && e.name != retired.Name && (e.daily || at.Equal(lastDay)) {
+			determined = append(determined, e.series()...)
+		}
+	}
+	for _, s := range determined {
+		w.facts = append(w.facts, fact{series: s, Member: member, At: at, Next: n.draw(n.sequence(s), 3)})
+	}
+}

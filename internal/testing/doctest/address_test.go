@@ -1,0 +1,127 @@
+//go:build unix
+
+package doctest
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/idmint/idmint/internal/testing/testserver"
+)
+
+// addresses stands test servers in for those that a page names. The same URL
+// always gets the same empty store.
+type addresses struct {
+	t                    *testing.T
+	http, resp, respPort string
+	stores               map[string]string
+	databases            map[string]func(testing.TB) string // by scheme
+}
+
+func newAddresses(t *testing.T) *addresses {
+	a := &addresses{t: t, stores: map[string]string{}, databases: map[string]func(testing.TB) string{}}
+	a.http, _ = testserver.Address(t)
+	a.resp, a.respPort = testserver.Address(t)
+	return a
+}
+
+var (
+	storeURL    = regexp.MustCompile(`\b(redis|mysql|postgres|zk|etcd)://[^\s'"()]+`)
+	httpAddress = regexp.MustCompile(`[\w.-]*:8470\b`)
+	respAddress = regexp.MustCompile(`[\w.-]*:8471\b`)
+	respPort    = regexp.MustCompile(`\b8471\b`)
+	anyURL      = regexp.MustCompile(`[\w+]+://[^\s'"()]*`)
+	curl        = regexp.MustCompile(`\bcurl\b.*`)
+	redisCLI    = regexp.MustCompile(`\bredis-cli\b.*`)
+	hostFlag    = regexp.MustCompile(` (-h|--server|--http|--resp)[ =](\S+)`)
+)
+
+// replace returns text with the test's addresses for the page's.
+func (a *addresses) replace(text string) string {
+	text = httpAddress.ReplaceAllString(text, a.http)
+	text = respAddress.ReplaceAllString(text, a.resp)
+	text = respPort.ReplaceAllString(text, a.respPort)
+	return storeURL.ReplaceAllStringFunc(text, func(url string) string {
+		if a.ours(url) {
+			return url
+		}
+		if a.stores[url] == "" {
+			scheme, _, _ := strings.Cut(url, ":")
+			a.stores[url] = a.fresh(scheme)
+		}
+		return a.stores[url]
+	})
+}
+
+func (a *addresses) fresh(scheme string) string {
+	if a.databases[scheme] == nil {
+		switch scheme {
+		case "redis":
+			return testserver.Redis(a.t).URL
+		case "mysql":
+			a.databases[scheme] = testserver.MariaDB(a.t).Fresh
+		case "postgres":
+			a.databases[scheme] = testserver.Postgres(a.t).Fresh
+		case "zk":
+			a.databases[scheme] = testserver.ZooKeeper(a.t).Fresh
+		case "etcd":
+			a.databases[scheme] = testserver.Etcd(a.t).Fresh
+		}
+	}
+	return a.databases[scheme](a.t)
+}
+
+// server reports whether text names the idmint server.
+func (a *addresses) server(text string) bool {
+	return strings.Contains(text, a.http) || strings.Contains(text, a.resp) || strings.Contains(text, "-p "+a.respPort)
+}
+
+func (a *addresses) ours(text string) bool {
+	for _, url := range a.stores {
+		if strings.Contains(text, url) {
+			return true
+		}
+	}
+	return a.server(text)
+}
+
+// check refuses a command that could reach a server which the test did not start.
+func (a *addresses) check(command string) error {
+	command = strings.ReplaceAll(command, "\\\n", "")
+	var targets []string
+	for _, re := range []*regexp.Regexp{anyURL, curl, redisCLI} {
+		targets = append(targets, re.FindAllString(command, -1)...)
+	}
+	for _, m := range hostFlag.FindAllStringSubmatch(command, -1) {
+		if m[2] != "off" {
+			targets = append(targets, m[2])
+		}
+	}
+	for _, target := range targets {
+		if !a.ours(target) {
+			return fmt.Errorf("no test server stands in for %q: use port 8470 or 8471 or a store's URL, or fence the block as text", target)
+		}
+	}
+	return nil
+}
+
+func TestExamplesReachOnlyTestServers(t *testing.T) {
+	a := newAddresses(t)
+	for command, allowed := range map[string]bool{
+		"curl -s \\\n http://ids.example.com:8470/readyz": true,
+		"redis-cli -p 8471 PING":                          true,
+		"idmint serve --http :8470 --resp off":            true,
+		"curl example.com":                                false,
+		"redis-cli PING":                                  false,
+		"redis-cli -h cache -p 8471 PING":                 false,
+		"idmint list --store rediss://cache":              false,
+		"idmint list --server https://ids.example.com":    false,
+		"idmint serve --http :80":                         false,
+	} {
+		if err := a.check(a.replace(command)); (err == nil) != allowed {
+			t.Errorf("%s: %v", command, err)
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/memstore"
+	"github.com/idmint/idmint/store/witness"
+)
+
+// witnessed is a store and its witness. At any time one of the two may lose data.
+const witnessed setup = "witnessed"
+
+const (
+	// loseData sets that side back, splits it, evicts from it, or wipes it.
+	loseData      trouble = "lose-data"
+	witnessOutage trouble = "witness-outage"
+	// changeSides lets the two come level by themselves, and then has the other one lose.
+	changeSides command = "change sides"
+)
+
+func init() {
+	setupKinds[witnessed] = setupKind{
+		weight: 3, leavesGaps: true, plan: planLosses, connect: connectWitness,
+		prepare: func(w *world) {
+			if w.witness, w.losing = w.newServer(), w.stores[0]; w.witnessFirst {
+				w.losing = w.witness
+			}
+		},
+	}
+	troubleKinds[loseData] = troubleKind{gap: 6 * time.Second, share: ifRough(1, witnessed), cause: loseSomething}
+	troubleKinds[witnessOutage] = troubleKind{gap: time.Minute, share: ifRough(0.3, witnessed), cause: func(i incident) {
+		i.w.witness.downUntil = i.w.now() + i.upTo(8*time.Second)
+	}}
+	commands[changeSides] = letTheOtherSideLose
+}
+
+func planLosses(p *plan, d dice) {
+	p.fenceToo, p.witnessFirst = d.chance(0.35), d.chance(0.35)
+	if !p.rough {
+		return
+	}
+	for range d.IntN(3) {
+		p.commands = append(p.commands, changeSides)
+	}
+	if p.fenceToo && d.chance(0.5) {
+		p.troubles = append(p.troubles, pick(d, redisLosses...))
+	}
+}
+
+func connectWitness(ctx context.Context, p *process, stores []store.Store) (store.Store, error) {
+	both, err := witness.Open(ctx, stores[0], p.link(p.w.witness))
+	if err != nil || !p.w.fenceToo {
+		return both, err
+	}
+	fence, err := connectFence(ctx, p, []store.Store{both})
+	if err != nil {
+		return nil, errors.Join(err, both.Close())
+	}
+	p.under = both
+	return fence, nil
+}
+
+// loseSomething leaves alone a side that no node has used: a store that is emptied
+// needs an operator.
+func loseSomething(i incident) {
+	w, s := i.w, i.w.losing
+	if s == nil {
+		return
+	}
+	if _, err := s.data.Get(local, keys.Identity); err != nil {
+		return
+	}
+	now := backupOf(s.data)
+	s.backups = append(s.backups, now)
+	if i.wait(pick(i.dice, 10*time.Millisecond, time.Second, 4*time.Second)); w.losing != s {
+		return
+	}
+	how := pick(i.dice, "set back", "set back", "restored", "split", "evicted", "wiped")
+	if how == "wiped" && s != w.witness {
+		how = "restored"
+	}
+	w.lost(s, how)
+	switch how {
+	case "set back":
+		s.data = backupOf(now)
+	case "restored":
+		s.data = backupOf(pick(i.dice, s.backups...))
+	case "wiped":
+		s.data, s.backups = memstore.New(), nil // to restore one of those needs an operator too
+	case "evicted":
+		for c := range s.data.Counters(local, "", "") {
+			if i.chance(0.5) {
+				_ = s.data.Drop(local, c.Key)
+			}
+		}
+		for r := range s.data.Records(local, "", "") {
+			if r.Key != keys.Identity && i.chance(0.3) {
+				_ = s.data.Swap(local, r.Key, r.Value, nil)
+			}
+		}
+	case "split":
+		s.data, s.deposed = backupOf(now), s.data
+		if i.wait(8 * time.Second); i.chance(0.3) {
+			s.data = s.deposed
+		}
+		s.deposed = nil
+	}
+}
+
+// lost notes a loss, and the promises that it voids: only the store has counts and keys.
+func (w *world) lost(s *server, how string) {
+	side := "witness"
+	if s != w.witness {
+		side, w.countsLost, w.answersLost = "store", true, true
+	}
+	w.trace("the %s is %s", side, how)
+	w.tally["the "+side+" "+how]++
+}
+
+func letTheOtherSideLose(o operation) {
+	w, next := o.w, o.w.witness
+	w.locked(func() {
+		if w.losing == w.witness {
+			next = w.stores[0]
+		}
+		w.losing = nil
+		if _, err := next.data.Get(local, keys.Identity); err == nil {
+			next.backups = append(next.backups, backupOf(next.data)) // it has all that the other has lost
+		}
+	})
+	time.Sleep(10 * time.Second) // for a split to end
+	var state witness.State
+	var err error
+	for attempt := 0; attempt < 3 && !state.Protected; attempt++ {
+		w.idle(7 * time.Minute)
+		w.locked(func() { state, err = witness.Status(local, backupOf(w.stores[0].data), backupOf(w.witness.data)) })
+	}
+	w.locked(func() {
+		if w.tally[string(changeSides)]++; !state.Protected {
+			w.violate(progress, "the two sides do not come level by themselves: %+v, %v", state, err)
+		}
+		w.losing = next
+	})
+}
+
+// TestWitnessSimulation is TestSimulation for this set-up alone. Its long run takes large
+// batches, to reach a thousand million IDs in minutes.
+func TestWitnessSimulation(t *testing.T) {
+	const idsChecked = "checks of " + string(uniqueness)
+	wantRuns, wantIDs := quick(16), int64(0)
+	if *long {
+		wantRuns, wantIDs = 1<<20, 1_000_000_000
+	}
+	total, began, runs := map[string]int64{}, time.Now(), 0
+	for seed := range seedsToRun(wantRuns) {
+		p := planFor(seed, witnessed)
+		if *long {
+			bulk := models(pick(newDice(seed, "bulk"), idmint.Strict, idmint.Trend), "counter")[0]
+			bulk.name, bulk.batch = "bulk", 100_000
+			p.models = append(p.models, bulk)
+		}
+		w := play(t, p, false)
+		if runs++; !judge(t, w) {
+			return
+		}
+		for what, n := range w.tally {
+			total[what] += n
+		}
+		if w.sequences = nil; *long && total[idsChecked] >= wantIDs {
+			break
+		}
+	}
+	t.Logf("%d seeds and %d IDs in %v", runs, total[idsChecked], time.Since(began).Round(time.Second))
+	for _, what := range []string{
+		"the store set back", "the store restored", "the store split", "the store evicted", "the witness set back", "the witness restored",
+		"the witness split", "the witness evicted", "the witness wiped", string(changeSides), "draws from a window", "calls served",
+	} {
+		if t.Logf("%12d %s", total[what], what); total[what] == 0 && runs >= 16 {
+			t.Errorf("%d runs had no case of %q", runs, what)
+		}
+	}
+}
+
+// The control: what a witness survives does give duplicates without one.
+func TestLossesRepeatIDsWithoutTheWitness(t *testing.T) {
+	p := plan{
+		seed: max(*onlySeed, 1), setup: witnessed, start: starts[0], length: time.Minute, nodes: 3, callers: 2, used: true,
+		models: models(idmint.Strict, "counter", "serial-scoped"), troubles: []trouble{restart, loseData},
+	}
+	judge(t, play(t, p, false))
+	kind := setupKinds[witnessed]
+	defer func(usual setupKind) { setupKinds[witnessed] = usual }(kind)
+	kind.connect = nil
+	if setupKinds[witnessed] = kind; !play(t, p, false).repeatedAnID() {
+		t.Errorf("no ID came twice without the witness\nreplay: %s", replay(t, p))
+	}
+}
