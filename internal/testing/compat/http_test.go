@@ -26,7 +26,7 @@ type element struct {
 // httpFeatures lists the operations, with what they take and what a success gives,
 // and the schemas.
 func httpFeatures(t *testing.T) (features []string) {
-	text, err := os.ReadFile(filepath.Join(root, "internal", "httpapi", "openapi.json"))
+	text, err := os.ReadFile(filepath.Join(root, "internal", "serve", "httpapi", "openapi.json"))
 	must(t, err)
 	var doc struct {
 		Paths      map[string]map[string]element
