@@ -138,3 +138,11 @@ func TestMovingAndFormingWaitForReleasedNodes(t *testing.T) {
 		equal(t, formatOf(t, group[0])+formatOf(t, group[1])+formatOf(t, group[2]), 6)
 	})
 }
+
+func TestTheStatusOfALaterServer(t *testing.T) {
+	var page []idmint.Status
+	ok(t, json.Unmarshal([]byte(`[{"spec":{"kind":"counter","moons":2},"left":"5"},{"name":"b","spec":{"kind":"moons"}}]`), &page))
+	if a, b := page[0], page[1]; a.Spec.Kind != idmint.Counter || a.Usage.Left != 5 || a.Error != "" || b.Name != "b" || !strings.Contains(b.Error, "upgrade") {
+		t.Errorf("got %+v", page)
+	}
+}

@@ -76,12 +76,20 @@ func (s Status) MarshalJSON() ([]byte, error) {
 	return json.Marshal(flatStatus{plainStatus(s), s.Usage})
 }
 
-// UnmarshalJSON implements [json.Unmarshaler].
+// UnmarshalJSON implements [json.Unmarshaler]. It passes over what a later server has
+// added to a spec, so that one such sequence does not end a list.
 func (s *Status) UnmarshalJSON(data []byte) error {
-	var flat flatStatus
+	var flat struct {
+		plainStatus
+		*Usage
+		Spec map[string]json.RawMessage `json:"spec"`
+	}
 	err := json.Unmarshal(data, &flat)
+	spec, unknown := kind.ReadStored(flat.Spec)
 	*s = Status(flat.plainStatus)
-	s.Usage = flat.Usage
+	if s.Spec, s.Usage = Spec(spec), flat.Usage; unknown != nil {
+		s.Error = cmp.Or(s.Error, "this idmint cannot read the spec ("+unknown.Error()+"): upgrade idmint")
+	}
 	return err
 }
 
