@@ -52,9 +52,14 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return address.Open(ctx, open)
+}
+
+func open(ctx context.Context, address cas.Address) (store.Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	k := &kv{prefix: address.Root + "/", name: address.String(), owned: true}
+	var err error
 	if k.client, err = connect(ctx, address); err != nil {
 		return nil, k.explain(err)
 	}
@@ -240,7 +245,7 @@ func (k *kv) explain(err error) error {
 	case errors.Is(err, rpctypes.ErrPermissionDenied):
 		advice = "is read-only or closed to this user (%w): grant the user readwrite on the prefix"
 	case errors.Is(err, rpctypes.ErrNoSpace):
-		advice = "is out of space (%w): run etcdctl compact, defrag and alarm disarm, and set --auto-compaction-retention"
+		advice = "is out of space (%w): run etcdctl compact, defrag and alarm disarm, and set --auto-compaction-retention=5m"
 	case errors.Is(err, rpctypes.ErrNoLeader):
 		advice = "has lost its quorum and takes no writes (%w): bring back a majority of its members"
 	case strings.Contains(err.Error(), "x509:"): // gRPC keeps only the text

@@ -60,6 +60,9 @@ func (s *redisStore) Reserve(ctx context.Context, r store.Request) (store.Grant,
 
 // runReserve runs a script that takes the arguments of reserveSource.
 func (s *redisStore) runReserve(ctx context.Context, script redisconn.Script, r store.Request, key string, records []string) (string, error) {
+	if err := s.refuseReplica(ctx); err != nil {
+		return "", err
+	}
 	// Up to whole a counter can grant all of N, and up to part enough of it.
 	whole, part := r.Limit-r.N, r.Limit-max(r.Min, 1)
 	if r.N < r.Min {
@@ -98,6 +101,9 @@ func (s *redisStore) Value(ctx context.Context, key string) (int64, error) {
 }
 
 func (s *redisStore) Drop(ctx context.Context, key string) error {
+	if err := s.refuseReplica(ctx); err != nil {
+		return err
+	}
 	return s.delete(ctx, counterKey(key))
 }
 

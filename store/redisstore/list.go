@@ -126,7 +126,7 @@ func (s *redisStore) topology(ctx context.Context, primaries []*redis.Client) (s
 					info += slots[1]
 				}
 			}
-			if _, refused := errors.AsType[redis.Error](err); refused {
+			if refused(err) {
 				err = nil
 			}
 			return info, err

@@ -19,13 +19,18 @@ import (
 	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/driver/redisconn"
+	"github.com/idmint/idmint/internal/driver/samestore"
 	"github.com/idmint/idmint/store"
 )
+
+// probeKey is deleted to test a write, and never set.
+const probeKey = "idmint:probe"
 
 type redisStore struct {
 	conn *redisconn.Conn
 	// readApart is how many more reservations read their records in calls of their own.
 	readApart atomic.Int64
+	role      role
 }
 
 // Open connects to the Redis at a URL of one of these forms, with rediss in
@@ -37,13 +42,15 @@ type redisStore struct {
 //
 // Credentials, ports and DB are optional. The query may give sentinel_username
 // and sentinel_password, and for TLS tls_ca, tls_cert, tls_key, tls_server_name
-// and tls_verify.
+// and tls_verify. With replica=allow, a replica that takes writes is not refused.
 func Open(ctx context.Context, url string) (store.Store, error) {
-	conn, err := redisconn.Open("store", url, store.Timeout)
+	target, err := redisconn.Parse("store", url)
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, conn)
+	return samestore.Open(ctx, target.Hosts(), func(ctx context.Context, hosts []string) (store.Store, error) {
+		return start(ctx, target.Open(hosts, store.Timeout))
+	})
 }
 
 // New uses the caller's client, which stays open when the store is closed. It
@@ -63,7 +70,11 @@ func start(ctx context.Context, conn *redisconn.Conn) (store.Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	s := &redisStore{conn: conn}
-	if err := s.delete(ctx, "idmint:probe"); err != nil {
+	err := s.delete(ctx, probeKey)
+	if err == nil {
+		err = s.refuseReplica(ctx)
+	}
+	if err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -94,6 +105,9 @@ if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1],
 return 'OK'`)
 
 func (s *redisStore) Swap(ctx context.Context, key string, old, value []byte) error {
+	if err := s.refuseReplica(ctx); err != nil {
+		return err
+	}
 	reply, err := s.conn.Run(ctx, swap, recordKey(key), old, value)
 	switch {
 	case errors.Is(err, redis.Nil):

@@ -82,7 +82,7 @@ func (s *redisStore) reserveAndRead(ctx context.Context, r store.Request, keys [
 	if err != nil {
 		// Proxies word their refusals in many ways. Should one hide a script that
 		// ran, the second reservation leaves a gap.
-		if _, refused := errors.AsType[redis.Error](err); refused {
+		if refused(err) {
 			s.readApart.Store(apartAfterRefusal)
 			err = errApart
 		}

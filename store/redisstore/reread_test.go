@@ -41,7 +41,9 @@ func hooked(t *testing.T, node *testserver.RedisNode, h hook) store.Store {
 func counted(t *testing.T, node *testserver.RedisNode) (store.Store, *int) {
 	var commands int
 	st := hooked(t, node, func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
-		commands++
+		if cmd.Name() != "hello" {
+			commands++
+		}
 		return next(ctx, cmd)
 	})
 	return withRecords(t, st), &commands

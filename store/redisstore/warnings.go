@@ -47,6 +47,9 @@ func (s *redisStore) Warnings(ctx context.Context) []string {
 		all = append(all, settings)
 	}
 	var warnings []string
+	if s.role.replica.Load() {
+		warnings = append(warnings, "Redis "+replicaAdvice+".")
+	}
 	for _, risk := range risks {
 		if slices.ContainsFunc(all, risk.applies) {
 			warnings = append(warnings, risk.warning)

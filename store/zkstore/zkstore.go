@@ -48,6 +48,10 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return address.Open(ctx, open)
+}
+
+func open(ctx context.Context, address cas.Address) (store.Store, error) {
 	own := &servers{hosts: address.Hosts, tls: address.TLS, at: chance.Below(len(address.Hosts))}
 	conn, _, err := zk.Connect(address.Hosts, sessionTimeout,
 		zk.WithHostProvider(own), zk.WithDialer(own.dial), zk.WithLogger(log.New(io.Discard, "", 0)))

@@ -2,6 +2,7 @@ package cas
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"net/url"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/driver/endpoint"
+	"github.com/idmint/idmint/internal/driver/samestore"
 	"github.com/idmint/idmint/store"
 )
 
@@ -64,6 +66,15 @@ func Parse(raw, scheme string, defaultPort int) (Address, error) {
 	}
 	a.TLS, err = parseTLS(query)
 	return a, err
+}
+
+// Open opens the store by a driver's open, having checked that all hosts lead to it.
+func (a Address) Open(ctx context.Context, open func(context.Context, Address) (store.Store, error)) (store.Store, error) {
+	return samestore.Open(ctx, a.Hosts, func(ctx context.Context, hosts []string) (store.Store, error) {
+		through := a
+		through.Hosts = slices.Clone(hosts)
+		return open(ctx, through)
+	})
 }
 
 // Root checks the path under which a store lives, and returns it with a slash at

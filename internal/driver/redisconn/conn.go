@@ -20,6 +20,8 @@ import (
 // Conn is a client that talks only to primaries.
 type Conn struct {
 	Client redis.UniversalClient
+	// AllowReplica is set by replica=allow in the URL.
+	AllowReplica bool
 
 	name     string
 	owned    bool
@@ -27,16 +29,23 @@ type Conn struct {
 	dialer   *dialer // if Open built a client with several hosts
 }
 
-// Open builds a client for a URL, without connecting. field names the input in
-// errors. timeout bounds each dial, read and write.
+// Open builds a client for all the hosts of a URL. field names the input in errors.
+func Open(field, url string, timeout time.Duration) (*Conn, error) {
+	target, err := Parse(field, url)
+	if err != nil {
+		return nil, err
+	}
+	return target.Open(target.Hosts(), timeout), nil
+}
+
+// Open builds a client for some of the hosts, without connecting. timeout bounds
+// each dial, read and write.
 //
 // The client resends no command that may have been applied, except that a
 // Cluster's does so with those that are not scripts.
-func Open(field, url string, timeout time.Duration) (*Conn, error) {
-	o, name, err := parse(url)
-	if err != nil {
-		return nil, fault.Invalid.In(field, "the Redis URL is not valid: %w", err)
-	}
+func (t Target) Open(hosts []string, timeout time.Duration) *Conn {
+	o := *t.options
+	o.Addrs = slices.Clone(hosts)
 	o.ContextTimeoutEnabled = true
 	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = timeout, timeout, timeout
 	o.MaxRetries, o.DialerRetries = -1, 1
@@ -44,7 +53,7 @@ func Open(field, url string, timeout time.Duration) (*Conn, error) {
 	o.Protocol, o.DisableIdentity = 2, true
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 
-	c := &Conn{name: name, owned: true, punctual: true}
+	c := &Conn{AllowReplica: t.allowReplica, name: t.name, owned: true, punctual: true}
 	if o.IsClusterMode || o.MasterName != "" {
 		c.dialer = newDialer(o.TLSConfig, timeout)
 		o.Dialer = c.dialer.dial
@@ -59,7 +68,7 @@ func Open(field, url string, timeout time.Duration) (*Conn, error) {
 	default:
 		c.Client = redis.NewClient(o.Simple())
 	}
-	return c, nil
+	return c
 }
 
 // Wrap uses a caller's client, unless its reads could be stale or its keys could

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/driver/endpoint"
 )
 
@@ -21,15 +22,34 @@ var urlParts = regexp.MustCompile(`^(?i:(rediss?)(\+sentinel|\+cluster)?)://(?:(
 
 const escapeHint = "percent-encode any / ? % or & in a password"
 
-// parse returns a URL's settings, and its name without credentials. No error
-// quotes the URL, since a badly escaped password can end up in any part of it.
-func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
+// Target is what a URL says.
+type Target struct {
+	options      *redis.UniversalOptions
+	name         string // without credentials
+	allowReplica bool
+}
+
+// Hosts returns the addresses in the URL.
+func (t Target) Hosts() []string { return t.options.Addrs }
+
+// Parse reads a URL, and the files that it names. field names the input in errors.
+func Parse(field, url string) (Target, error) {
+	target, err := parse(url)
+	if err != nil {
+		return Target{}, fault.Invalid.In(field, "the Redis URL is not valid: %w", err)
+	}
+	return target, nil
+}
+
+// parse quotes the URL in no error, since a badly escaped password can end up in
+// any part of it.
+func parse(raw string) (_ Target, err error) {
 	m := urlParts.FindStringSubmatch(strings.TrimSpace(raw))
 	if m == nil {
-		return nil, "", errors.New("its scheme is unknown: start it with redis://, redis+sentinel:// or redis+cluster://, or with rediss for TLS")
+		return Target{}, errors.New("its scheme is unknown: start it with redis://, redis+sentinel:// or redis+cluster://, or with rediss for TLS")
 	}
 	scheme, mode, user, hosts, path := strings.ToLower(m[1]), strings.ToLower(m[2]), m[3], m[4], strings.TrimSuffix(m[5], "/")
-	o = &redis.UniversalOptions{IsClusterMode: mode == "+cluster"}
+	o := &redis.UniversalOptions{IsClusterMode: mode == "+cluster"}
 
 	user, password, _ := strings.Cut(user, ":")
 	var userErr, passwordErr error
@@ -37,54 +57,57 @@ func parse(raw string) (o *redis.UniversalOptions, name string, err error) {
 	o.Password, passwordErr = url.PathUnescape(password)
 	query, queryErr := url.ParseQuery(m[6])
 	if cmp.Or(userErr, passwordErr, queryErr) != nil || strings.Contains(path, "@") {
-		return nil, "", errors.New("it is badly escaped: " + escapeHint)
+		return Target{}, errors.New("it is badly escaped: " + escapeHint)
 	}
 	if o.Username != "" && o.Password == "" {
-		return nil, "", errors.New("it has a user without a password: write USER:PASSWORD@, or :PASSWORD@ for the default user")
+		return Target{}, errors.New("it has a user without a password: write USER:PASSWORD@, or :PASSWORD@ for the default user")
 	}
 
-	port, db, known := "6379", path, []string{"db"}
+	port, db, known := "6379", path, []string{"db", "replica"}
 	if mode == "+sentinel" {
 		port, known = "26379", append(known, "sentinel_username", "sentinel_password")
 		o.SentinelUsername, o.SentinelPassword = query.Get("sentinel_username"), query.Get("sentinel_password")
 		path, db, _ = strings.Cut(path, "/")
 		if o.MasterName, _ = url.PathUnescape(path); o.MasterName == "" {
-			return nil, "", errors.New("it names no master: write redis+sentinel://HOST:PORT,HOST:PORT/MASTER")
+			return Target{}, errors.New("it names no master: write redis+sentinel://HOST:PORT,HOST:PORT/MASTER")
 		}
 	}
 	if o.Addrs, err = endpoint.Hosts(hosts, port); err != nil {
-		return nil, "", fmt.Errorf("it %w: write HOST or HOST:PORT, and %s", err, escapeHint)
+		return Target{}, fmt.Errorf("it %w: write HOST or HOST:PORT, and %s", err, escapeHint)
 	}
 	if mode == "" && len(o.Addrs) > 1 {
-		return nil, "", errors.New("it has several hosts: give one, or use redis+sentinel:// or redis+cluster://")
+		return Target{}, errors.New("it has several hosts: give one, or use redis+sentinel:// or redis+cluster://")
 	}
 	if db != "" && query.Has("db") {
-		return nil, "", errors.New("it names its database twice: keep the path or the option db")
+		return Target{}, errors.New("it names its database twice: keep the path or the option db")
 	}
 	if o.DB, err = strconv.Atoi(cmp.Or(query.Get("db"), db, "0")); err != nil || o.DB < 0 {
-		return nil, "", errors.New("its database is not a number: end the path with one, such as /0")
+		return Target{}, errors.New("its database is not a number: end the path with one, such as /0")
 	}
 	if o.IsClusterMode && o.DB != 0 {
-		return nil, "", errors.New("a Cluster has only database 0: leave the database out")
+		return Target{}, errors.New("a Cluster has only database 0: leave the database out")
 	}
 	if scheme == "rediss" {
 		known = append(known, endpoint.TLSParameters...)
 		if o.TLSConfig, err = endpoint.TLS(query); err != nil {
-			return nil, "", err
+			return Target{}, err
 		}
 	}
 	for key := range maps.Keys(query) {
 		if !slices.Contains(known, key) {
-			return nil, "", fmt.Errorf("it has an option that %s%s:// does not take: use only %s", scheme, mode, strings.Join(known, ", "))
+			return Target{}, fmt.Errorf("it has an option that %s%s:// does not take: use only %s", scheme, mode, strings.Join(known, ", "))
 		}
 	}
+	if query.Has("replica") && !strings.EqualFold(strings.TrimSpace(query.Get("replica")), "allow") {
+		return Target{}, errors.New("its option replica has one value: write replica=allow, or remove it")
+	}
 
-	name = scheme + mode + "://" + strings.Join(o.Addrs, ",")
+	name := scheme + mode + "://" + strings.Join(o.Addrs, ",")
 	if o.MasterName != "" {
 		name += "/" + url.PathEscape(o.MasterName)
 	}
 	if o.DB != 0 {
 		name += "/" + strconv.Itoa(o.DB)
 	}
-	return o, name, nil
+	return Target{o, name, query.Has("replica")}, nil
 }

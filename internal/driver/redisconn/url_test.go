@@ -17,7 +17,8 @@ func TestURL(t *testing.T) {
 		{url: "redis+cluster://u:p:w@a:1,b", name: "redis+cluster://a:1,b:6379", user: "u", password: "p:w"},
 		{url: "rediss+sentinel://a,[::1]:2/main/4?sentinel_password=s@t", name: "rediss+sentinel://a:26379,[::1]:2/main/4", sentinelPassword: "s@t"},
 	} {
-		o, name, err := parse(c.url)
+		target, err := parse(c.url)
+		o, name := target.options, target.name
 		if err != nil {
 			t.Errorf("%q: %v", c.url, err)
 		} else if name != c.name || o.Username != c.user || o.Password != c.password || o.SentinelPassword != c.sentinelPassword ||
@@ -41,6 +42,7 @@ func TestBadURL(t *testing.T) {
 		"redis+sentinel://u:1/hunter2@a":  "escaped",
 		"redis://a,b":                     "several hosts",
 		"redis://a/hunter2":               "database",
+		"redis://a?replica=yes":           "replica=allow",
 		"redis://a/-1":                    "database",
 		"redis://a/2?db=3":                "twice",
 		"redis+cluster://a/1":             "only database 0",
