@@ -24,6 +24,7 @@ import (
 
 	"github.com/idmint/idmint/internal/base/clock"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/issue/worker"
 	"github.com/idmint/idmint/internal/kind/flake"
 )
 
@@ -67,7 +68,7 @@ func (c Config) layout() (flake.Layout, error) {
 }
 
 // Generator issues IDs. It is safe for concurrent use, and needs no closing.
-type Generator struct{ flake *flake.Generator }
+type Generator struct{ flake *worker.Generator }
 
 // New returns a generator. It leaves the present tick unused, in case a
 // generator with the same worker number has just ended in it.
@@ -81,7 +82,7 @@ func New(c Config) (*Generator, error) {
 		return nil, fault.Invalid.In("epoch", "the epoch %s is in the future: give an earlier one, or set the clock",
 			time.UnixMilli(layout.Epoch()).UTC().Format(time.RFC3339Nano))
 	}
-	g, err := flake.New(flake.Config{Layout: layout, Clock: clk, Worker: widen(c.Worker), Datacenter: widen(c.Datacenter)})
+	g, err := worker.New(worker.Config{Layout: layout, Clock: clk, Worker: widen(c.Worker), Datacenter: widen(c.Datacenter)})
 	if err != nil {
 		return nil, err
 	}

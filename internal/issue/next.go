@@ -41,13 +41,11 @@ func (s *Shortcut) Take() (id int64, ok bool) {
 // since a goroutine that waited for the store pays a cache miss for each frame.
 func (s *Sequence) Next(ctx context.Context, shortcut *Shortcut) (id int64, ok bool, err error) {
 	st := s.state.Load()
-	switch sh := st.definition.Shape; {
-	case st.counter == nil || sh.Template != nil || s.texts != nil || sh.Sharded():
+	if st.counter == nil || !s.fastNumbers {
 		return 0, false, nil
-	case s.flakes != nil:
-		if !s.readsClock {
-			id, ok = s.flakes.InTick(s.node.Clock.Now())
-		}
+	}
+	if s.flakes != nil {
+		id, ok = s.flakes.InTick(s.node.Clock.Now())
 		return id, ok, nil
 	}
 	ordinal, now, err := s.one(ctx, st)

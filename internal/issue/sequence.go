@@ -14,8 +14,8 @@ import (
 	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/issue/batch"
+	"github.com/idmint/idmint/internal/issue/worker"
 	"github.com/idmint/idmint/internal/kind"
-	"github.com/idmint/idmint/internal/kind/flake"
 	"github.com/idmint/idmint/internal/kind/period"
 	"github.com/idmint/idmint/internal/kind/random"
 	"github.com/idmint/idmint/internal/stored/keys"
@@ -36,13 +36,15 @@ type Sequence struct {
 
 	node   *Node
 	key    string            // of the definition
-	flakes *flake.Generator  // set for a snowflake
+	flakes *worker.Generator // set for a snowflake
 	texts  *random.Generator // set for a UUID or ULID
 	// readsClock says that each call needs the time: for its IDs, or to count them
 	// on the right day when no timer can tell that the day has ended.
 	readsClock bool
-	number     int64 // what {node} prints
-	unfit      error // why the node's own settings keep it from issuing
+	// fastNumbers says that Next can serve the sequence.
+	fastNumbers bool
+	number      int64 // what {node} prints
+	unfit       error // why the node's own settings keep it from issuing
 
 	parsed  atomic.Pointer[parsed]
 	sweptAt atomic.Int64
@@ -81,11 +83,12 @@ func (n *Node) newSequence(d *catalog.Definition) *Sequence {
 	case n.Backend.Striped:
 		s.unfit = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
 	default:
-		s.flakes, s.unfit = flake.New(flake.Config{
+		s.flakes, s.unfit = worker.New(worker.Config{
 			Layout: d.Shape.Layout, Clock: n.Clock, Store: workerStore{n.Backend.Store, s}, Name: d.Name,
 			Datacenter: n.Datacenter, Worker: n.Worker, WentBack: func() { n.reportLoss(d.Name, false) },
 		})
 	}
+	s.fastNumbers = d.Spec.Kind.Numeric() && !d.Shape.Sharded() && (s.flakes == nil || !s.readsClock)
 	s.state.Store(s.stateFor(d, &state{definition: d, policy: new(batch.Policy), keptSince: time.Now()}))
 	return s
 }

@@ -30,8 +30,8 @@ var errSkipped = fault.Unavailable.New("the sequence was skipped during the call
 //
 // A counter grants no number twice. So an ID can repeat only if there are two counters
 // for it, and whatever makes a second one writes a record first: a move or a new group
-// marks the identity before it copies, and a sweep marks the period before it deletes. If
-// the records that were read after a grant show no mark, the grant came before any of that.
+// marks the identity before it copies, and a sweep records the period as dropped before it deletes. If
+// the records that were read after a grant show none of that, the grant came first.
 func usable(e evidence) error {
 	if err := e.identity.Admits(e.store, e.striped); err != nil {
 		return err

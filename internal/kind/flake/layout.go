@@ -1,3 +1,5 @@
+// Package flake lays out snowflake IDs: which bits hold the time, the machine and the
+// sequence, and which machine numbers a node may use.
 package flake
 
 import (
@@ -38,24 +40,26 @@ var fieldNames = []string{"time", "datacenter", "worker", "process", "shard", "m
 // field is a run of bits in a number.
 type field struct {
 	name        string
-	bits, shift uint
+	Bits, Shift uint
 }
 
-func (f field) size() int64      { return 1 << f.bits }
-func (f field) of(n int64) int64 { return n >> f.shift & (f.size() - 1) }
+func (f field) size() int64 { return 1 << f.Bits }
+
+// Of returns the field's value in a number.
+func (f field) Of(n int64) int64 { return n >> f.Shift & (f.size() - 1) }
 
 // insert opens a gap in n where the field lies, and puts value there.
 func (f field) insert(n, value int64) int64 {
-	return (n>>f.shift<<f.bits|value)<<f.shift | n&(1<<f.shift-1)
+	return (n>>f.Shift<<f.Bits|value)<<f.Shift | n&(1<<f.Shift-1)
 }
 
 // Layout says what each bit of an ID means. The zero Layout is of no use.
 type Layout struct {
 	preset         string
 	fields         []field
-	time, sequence field
+	Time, Sequence field
 	epoch, tick    int64 // in milliseconds
-	ticks          int64 // how many it can show
+	Ticks          int64 // how many it can show
 }
 
 // Parts is what an ID shows.
@@ -95,7 +99,7 @@ func NewLayout(text string, epoch *int64, tick time.Duration) (Layout, error) {
 	if l.epoch < firstTime || l.epoch > lastTime-l.tick {
 		return Layout{}, fault.Invalid.In("epoch", "the epoch %d ms is outside the years 1 to 9999: give a date in the past", l.epoch)
 	}
-	l.ticks = min(1<<min(l.time.bits, 63-l.time.shift), (lastTime-l.epoch)/l.tick)
+	l.Ticks = min(1<<min(l.Time.Bits, 63-l.Time.Shift), (lastTime-l.epoch)/l.tick)
 	return l, nil
 }
 
@@ -114,17 +118,17 @@ func (l *Layout) setFields(text string) error {
 			return fault.Invalid.In("layout", "the layout has the field %s twice: name each field once", f.name)
 		}
 		l.fields = append(l.fields, f)
-		total += f.bits
+		total += f.Bits
 	}
 	l.placeFields()
 	switch {
-	case l.time.name != "time":
-		return fault.Invalid.In("layout", "the layout starts with %s, so its IDs would not rise: put time first", l.time.name)
-	case l.sequence.bits == 0:
+	case l.Time.name != "time":
+		return fault.Invalid.In("layout", "the layout starts with %s, so its IDs would not rise: put time first", l.Time.name)
+	case l.Sequence.Bits == 0:
 		return fault.Invalid.In("layout", "the layout has no sequence field: add one, such as sequence:12")
 	case total > 64:
 		return fault.Invalid.In("layout", "the layout's fields add up to %d bits, and an ID has 64: take away %d", total, total-64)
-	case l.time.shift == 63:
+	case l.Time.Shift == 63:
 		return fault.Invalid.In("layout", "the layout leaves time only the sign bit: give time more bits")
 	}
 	return nil
@@ -133,10 +137,10 @@ func (l *Layout) setFields(text string) error {
 func (l *Layout) placeFields() {
 	var shift uint
 	for i, f := range slices.Backward(l.fields) {
-		l.fields[i].shift, shift = shift, shift+f.bits
+		l.fields[i].Shift, shift = shift, shift+f.Bits
 	}
-	l.time = l.fields[0]
-	l.sequence, _ = l.field("sequence")
+	l.Time = l.fields[0]
+	l.Sequence, _ = l.field("sequence")
 }
 
 func parseField(text string) (field, error) {
@@ -150,7 +154,7 @@ func parseField(text string) (field, error) {
 		return field{}, fault.Invalid.In("layout", "the field %s has the width %q: give 1 to 63 bits, as in %s:10, with commas between fields",
 			name, width, name)
 	}
-	return field{name: name, bits: uint(bits)}, nil
+	return field{name: name, Bits: uint(bits)}, nil
 }
 
 func (l Layout) field(name string) (field, bool) {
@@ -167,13 +171,13 @@ func (l Layout) field(name string) (field, bool) {
 func (l Layout) WithoutShard(bits uint) (Layout, error) {
 	l.preset, l.fields = "", slices.Clone(l.fields)
 	switch last := &l.fields[len(l.fields)-1]; {
-	case last.name == "shard" && last.bits == bits:
+	case last.name == "shard" && last.Bits == bits:
 		l.fields = l.fields[:len(l.fields)-1]
-	case last.bits <= bits:
+	case last.Bits <= bits:
 		return Layout{}, fault.Invalid.In("shards", "%d shards take the lowest %d bits, and the layout ends in %s:%d: use fewer shards, or end the layout in shard:%[2]d",
-			1<<bits, bits, last.name, last.bits)
+			1<<bits, bits, last.name, last.Bits)
 	default:
-		last.bits -= bits
+		last.Bits -= bits
 	}
 	l.placeFields()
 	return l, nil
@@ -186,7 +190,7 @@ func (l Layout) String() string { return cmp.Or(l.preset, l.Fields()) }
 func (l Layout) Fields() string {
 	parts := make([]string, len(l.fields))
 	for i, f := range l.fields {
-		parts[i] = f.name + ":" + strconv.Itoa(int(f.bits))
+		parts[i] = f.name + ":" + strconv.Itoa(int(f.Bits))
 	}
 	return strings.Join(parts, ",")
 }
@@ -199,41 +203,42 @@ func (l Layout) Tick() time.Duration { return time.Duration(l.tick) * time.Milli
 
 // End returns the first Unix millisecond that the layout cannot show. It is in
 // the year 9999 at the latest.
-func (l Layout) End() int64 { return l.startOf(l.ticks) }
+func (l Layout) End() int64 { return l.StartOf(l.Ticks) }
 
 // PerTick returns how many IDs one machine can issue in a tick.
-func (l Layout) PerTick() int64 { return l.sequence.size() }
+func (l Layout) PerTick() int64 { return l.Sequence.size() }
 
 // Machines returns how many machine numbers there are, over all machine fields.
-func (l Layout) Machines() int64 { return 1 << (l.time.shift - l.sequence.bits) }
+func (l Layout) Machines() int64 { return 1 << (l.Time.Shift - l.Sequence.Bits) }
 
 // Example returns the lowest ID of a time, or of the nearest that can be shown.
 func (l Layout) Example(ms int64) int64 {
-	return l.compose(min(max(l.tickAt(ms), 0), l.ticks-1), 0, 0)
+	return l.Compose(min(max(l.TickAt(ms), 0), l.Ticks-1), 0, 0)
 }
 
 // Decode takes an ID apart.
 func (l Layout) Decode(id int64) (Parts, error) {
-	tick := id >> l.time.shift
-	if id < 0 || tick >= l.ticks {
+	tick := id >> l.Time.Shift
+	if id < 0 || tick >= l.Ticks {
 		return Parts{}, fault.Invalid.In("id", "%d does not fit the layout %s, whose IDs run from 0 to %d: check the ID and the layout",
-			id, l, l.compose(l.ticks-1, l.Machines()-1, l.PerTick()-1))
+			id, l, l.Compose(l.Ticks-1, l.Machines()-1, l.PerTick()-1))
 	}
-	p := Parts{Time: l.startOf(tick), Sequence: l.sequence.of(id), Machine: map[string]int64{}}
+	p := Parts{Time: l.StartOf(tick), Sequence: l.Sequence.Of(id), Machine: map[string]int64{}}
 	for _, f := range l.fields[1:] {
-		if f != l.sequence {
-			p.Machine[f.name] = f.of(id)
+		if f != l.Sequence {
+			p.Machine[f.name] = f.Of(id)
 		}
 	}
 	return p, nil
 }
 
-func (l *Layout) compose(tick, machine, sequence int64) int64 {
-	return tick<<l.time.shift | l.sequence.insert(machine, sequence)
+// Compose returns the ID with these parts.
+func (l *Layout) Compose(tick, machine, sequence int64) int64 {
+	return tick<<l.Time.Shift | l.Sequence.insert(machine, sequence)
 }
 
-// tickAt returns the tick that holds a time, or -1 before the epoch.
-func (l *Layout) tickAt(ms int64) int64 {
+// TickAt returns the tick that holds a time, or -1 before the epoch.
+func (l *Layout) TickAt(ms int64) int64 {
 	switch {
 	case ms < l.epoch:
 		return -1
@@ -243,22 +248,25 @@ func (l *Layout) tickAt(ms int64) int64 {
 	return (ms - l.epoch) / l.tick
 }
 
-// usableTick is tickAt for a time that IDs are wanted for.
-func (l *Layout) usableTick(ms int64) (int64, error) {
+// UsableTick is tickAt for a time that IDs are wanted for.
+func (l *Layout) UsableTick(ms int64) (int64, error) {
 	switch {
 	case ms < l.epoch:
-		return 0, fault.Clock.New("the clock shows %s, before the epoch %s: set the clock, or use an earlier epoch", date(ms), date(l.epoch))
+		return 0, fault.Clock.New("the clock shows %s, before the epoch %s: set the clock, or use an earlier epoch", Date(ms), Date(l.epoch))
 	case ms >= l.End():
-		return 0, l.ended()
+		return 0, l.Ended()
 	}
-	return l.tickAt(ms), nil
+	return l.TickAt(ms), nil
 }
 
-func (l *Layout) ended() error {
+// Ended is the error for a time after the last tick.
+func (l *Layout) Ended() error {
 	return fault.Exhausted.New("the layout %s has no IDs left, as its time ends at %s: use a later epoch or more bits of time in a new sequence",
-		l, date(l.End()))
+		l, Date(l.End()))
 }
 
-func (l *Layout) startOf(tick int64) int64 { return l.epoch + min(tick, l.ticks)*l.tick }
+// StartOf returns when a tick begins, in Unix milliseconds.
+func (l *Layout) StartOf(tick int64) int64 { return l.epoch + min(tick, l.Ticks)*l.tick }
 
-func date(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
+// Date writes a Unix millisecond for a message.
+func Date(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }

@@ -69,8 +69,8 @@ func TestLayouts(t *testing.T) {
 		{"time:63,sequence:1", "time:63,sequence:1", "9999-12-31", 2, 1},
 	} {
 		l := layout(t, c.text)
-		if l.String() != c.name || !strings.HasPrefix(date(l.End()), c.end) || l.PerTick() != c.perTick || l.Machines() != c.machines {
-			t.Errorf("%q: got %s until %s, %d a tick on %d machines", c.text, l, date(l.End()), l.PerTick(), l.Machines())
+		if l.String() != c.name || !strings.HasPrefix(Date(l.End()), c.end) || l.PerTick() != c.perTick || l.Machines() != c.machines {
+			t.Errorf("%q: got %s until %s, %d a tick on %d machines", c.text, l, Date(l.End()), l.PerTick(), l.Machines())
 		}
 		if again := layout(t, l.String()); !reflect.DeepEqual(again, l) || layout(t, l.Fields()).String() != l.Fields() {
 			t.Errorf("%q does not parse back", c.text)
@@ -138,13 +138,13 @@ func TestAnyLayoutDecodesWhatItComposed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		tick, datacenter, worker, sequence := rapid.Int64Range(0, l.ticks-1).Draw(t, "at"), value("datacenter"), value("worker"), value("sequence")
-		p, err := newPool(l, &datacenter, &worker)
+		tick, datacenter, worker, sequence := rapid.Int64Range(0, l.Ticks-1).Draw(t, "at"), value("datacenter"), value("worker"), value("sequence")
+		p, err := NewPool(l, &datacenter, &worker)
 		if err != nil {
 			t.Fatal(err)
 		}
 		want := Parts{l.Epoch() + tick*l.Tick().Milliseconds(), sequence, map[string]int64{"datacenter": datacenter, "worker": worker}}
-		if got, err := l.Decode(l.compose(tick, p.machine(0), sequence)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := l.Decode(l.Compose(tick, p.Machine(0), sequence)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%s: got %+v, %v; want %+v", text, got, err, want)
 		}
 	})

@@ -18,8 +18,8 @@ func TestWithoutShard(t *testing.T) {
 		if err != nil || rest.Fields() != want || whole.Fields() != fields {
 			t.Fatalf("%s: got %s, %v", text, rest.Fields(), err)
 		}
-		last := rest.compose(rest.ticks-1, rest.Machines()-1, rest.PerTick()-1)<<4 | 15
-		if last != whole.compose(whole.ticks-1, whole.Machines()-1, whole.PerTick()-1) {
+		last := rest.Compose(rest.Ticks-1, rest.Machines()-1, rest.PerTick()-1)<<4 | 15
+		if last != whole.Compose(whole.Ticks-1, whole.Machines()-1, whole.PerTick()-1) {
 			t.Errorf("%s: the last ID is %d", text, last)
 		}
 	}

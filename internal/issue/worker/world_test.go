@@ -1,4 +1,4 @@
-package flake
+package worker
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/clock"
+	"github.com/idmint/idmint/internal/kind/flake"
 	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
@@ -28,7 +29,7 @@ var errCut = errors.New("the cable is cut")
 // world is nodes on one store, in simulated time. It fails on any repeated ID.
 type world struct {
 	*testing.T
-	layout Layout
+	layout flake.Layout
 	store  store.Store
 	seen   map[int64]bool
 }
@@ -100,11 +101,11 @@ func (w *world) reserved(machine int64) time.Time {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return time.UnixMilli(w.layout.startOf(tick))
+	return time.UnixMilli(w.layout.StartOf(tick))
 }
 
 // next draws an ID, which must be new and above the node's last.
-func (n *node) next() Parts {
+func (n *node) next() flake.Parts {
 	n.w.Helper()
 	id, err := n.Next(n.w.Context())
 	if err != nil || n.w.seen[id] || id <= n.latest {
@@ -152,4 +153,13 @@ func (w *world) within(d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(w.Context(), d)
 	w.Cleanup(cancel)
 	return ctx
+}
+
+func layout(t testing.TB, text string) flake.Layout {
+	t.Helper()
+	l, err := flake.NewLayout(text, nil, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
 }

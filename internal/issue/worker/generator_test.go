@@ -1,4 +1,4 @@
-package flake
+package worker
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/idmint/idmint/internal/base/clock"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/flake"
 	"github.com/idmint/idmint/store/memstore"
 )
 
@@ -130,9 +131,9 @@ func TestLayoutRunsOut(t *testing.T) {
 			if n.latest != last {
 				w.Errorf("%s ended at %d", l, n.latest)
 			}
-			_ = n.fails(w.Context(), fault.Exhausted, date(l.End()))
-			_ = w.node(frozen(time.UnixMilli(l.End()))).fails(w.Context(), fault.Exhausted, date(l.End()))
-			_ = w.node(frozen(time.UnixMilli(l.Epoch()-1))).fails(w.Context(), fault.Clock, date(l.Epoch()))
+			_ = n.fails(w.Context(), fault.Exhausted, flake.Date(l.End()))
+			_ = w.node(frozen(time.UnixMilli(l.End()))).fails(w.Context(), fault.Exhausted, flake.Date(l.End()))
+			_ = w.node(frozen(time.UnixMilli(l.Epoch()-1))).fails(w.Context(), fault.Clock, flake.Date(l.Epoch()))
 			if p := w.node(frozen(time.UnixMilli(l.Epoch()))).next(); p.Time != l.Epoch() {
 				w.Errorf("%s began at %d", l, p.Time)
 			}
@@ -165,7 +166,7 @@ func TestRacingClockDoesNotHang(t *testing.T) {
 func TestBusyTicksAreUsedWhole(t *testing.T) {
 	for _, tick := range []time.Duration{ms, 10 * ms, time.Minute} {
 		simulate(t, "", func(w *world) {
-			w.layout, _ = NewLayout("js53", nil, tick)
+			w.layout, _ = flake.NewLayout("js53", nil, tick)
 			n := w.node(func(c *Config) { c.Clock = clock.New(nil, nil) })
 			first := n.next()
 			for i := first.Sequence + 1; i < 10*256; i++ {

@@ -1,9 +1,9 @@
-// Package flake lays out snowflake IDs and issues them.
+// Package worker issues snowflake IDs under a worker number that it reserves.
 //
 // Each machine number has a counter in the store, and the ticks below its value
 // are spoken for. A node issues only in ticks that the store granted to it, so
 // no pause, restart or clock can make two nodes collide.
-package flake
+package worker
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"github.com/idmint/idmint/internal/base/clock"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/base/single"
+	"github.com/idmint/idmint/internal/kind/flake"
 	"github.com/idmint/idmint/store"
 )
 
@@ -28,7 +29,7 @@ const (
 
 // Config holds a Generator's settings.
 type Config struct {
-	Layout Layout
+	Layout flake.Layout
 	Clock  *clock.Clock
 	// Store keeps the reservations of the sequence Name. If it is nil, Worker is
 	// required and is taken on trust.
@@ -52,7 +53,7 @@ type Config struct {
 // open or Close has replaced must fail: each ID goes to the one caller who stored it.
 type Generator struct {
 	cfg    Config
-	pool   pool
+	pool   flake.Pool
 	life   context.Context // ends at Close
 	cancel context.CancelFunc
 
@@ -78,13 +79,13 @@ type Generator struct {
 
 // New returns a generator. It does not call the store.
 func New(cfg Config) (*Generator, error) {
-	if cfg.Layout.ticks == 0 {
+	if cfg.Layout.Ticks == 0 {
 		return nil, fault.Invalid.In("layout", "there is no layout: make one with NewLayout")
 	}
 	if cfg.Store == nil && cfg.Worker == nil {
 		return nil, fault.Invalid.In("worker", "a snowflake with no store needs a worker number: give one that no other process uses")
 	}
-	p, err := newPool(cfg.Layout, cfg.Datacenter, cfg.Worker)
+	p, err := flake.NewPool(cfg.Layout, cfg.Datacenter, cfg.Worker)
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +95,10 @@ func New(cfg Config) (*Generator, error) {
 	}
 	g.life, g.cancel = context.WithCancel(context.Background())
 	g.last.Store(none)
-	g.issued = -cfg.Layout.sequence.of(none)
+	g.issued = -cfg.Layout.Sequence.Of(none)
 	if cfg.Store == nil {
 		// A generator that ended a moment ago may have used the present tick.
-		g.lease = lease{from: cfg.Layout.tickAt(cfg.Clock.Now()) + 1, end: cfg.Layout.ticks, renewAt: never}
+		g.lease = lease{from: cfg.Layout.TickAt(cfg.Clock.Now()) + 1, end: cfg.Layout.Ticks, renewAt: never}
 	}
 	return g, nil
 }
@@ -112,17 +113,17 @@ func (g *Generator) Next(ctx context.Context) (int64, error) {
 
 // InTick is the part of Next that takes no lock: it issues only if the time now,
 // read from the generator's clock, lies in a tick that is open and has room.
-func (g *Generator) InTick(now int64) (id int64, ok bool) { return g.follow(g.cfg.Layout.tickAt(now)) }
+func (g *Generator) InTick(now int64) (id int64, ok bool) { return g.follow(g.cfg.Layout.TickAt(now)) }
 
 // follow issues the ID after the last, if that lies in the given tick. It draws
 // no conclusion from another tick, so a stale reading of the clock is harmless.
 func (g *Generator) follow(tick int64) (int64, bool) {
 	l := &g.cfg.Layout
-	step := int64(1) << l.sequence.shift
-	full := step<<l.sequence.bits - step
+	step := int64(1) << l.Sequence.Shift
+	full := step<<l.Sequence.Bits - step
 	for {
 		last := g.last.Load()
-		if last>>l.time.shift != tick || last&full == full {
+		if last>>l.Time.Shift != tick || last&full == full {
 			return 0, false
 		}
 		if g.last.CompareAndSwap(last, last+step) {
@@ -148,7 +149,7 @@ func (g *Generator) try() (attempt, error) {
 	}
 	// Read under the mutex, a time before the open tick is a true step back.
 	l, now := &g.cfg.Layout, g.cfg.Clock.Now()
-	tick, err := l.usableTick(now)
+	tick, err := l.UsableTick(now)
 	if err != nil {
 		return attempt{}, err
 	}
@@ -156,9 +157,9 @@ func (g *Generator) try() (attempt, error) {
 		return attempt{id: id}, nil
 	}
 	switch {
-	case tick == g.last.Load()>>l.time.shift, g.pool.pinned && tick == g.lease.from-1:
-		if tick == l.ticks-1 {
-			return attempt{}, l.ended()
+	case tick == g.last.Load()>>l.Time.Shift, g.pool.Pinned && tick == g.lease.from-1:
+		if tick == l.Ticks-1 {
+			return attempt{}, l.Ended()
 		}
 		g.crowded = true
 		return attempt{full: true, tick: tick}, nil
@@ -167,9 +168,9 @@ func (g *Generator) try() (attempt, error) {
 			g.startExtension()
 		}
 		return attempt{id: g.open(tick)}, nil
-	case g.pool.pinned && tick < g.lease.from:
+	case g.pool.Pinned && tick < g.lease.from:
 		return attempt{}, fault.Clock.New("the clock went back to %s, and worker %d%s cannot issue before %s: "+
-			"set the clock, wait, or use another worker", date(now), g.pool.first, g.pool.place(), date(l.startOf(g.lease.from)))
+			"set the clock, wait, or use another worker", flake.Date(now), g.pool.First, g.pool.Place(), flake.Date(l.StartOf(g.lease.from)))
 	}
 	return attempt{renewal: g.startSearch()}, nil
 }
@@ -177,16 +178,16 @@ func (g *Generator) try() (attempt, error) {
 // open issues the first ID of a tick that the lease covers.
 func (g *Generator) open(tick int64) int64 {
 	l, last := &g.cfg.Layout, g.last.Load()
-	busy := last != none && last>>l.time.shift == tick-1 && (g.crowded || l.sequence.of(last)-g.opened >= l.PerTick()/2)
+	busy := last != none && last>>l.Time.Shift == tick-1 && (g.crowded || l.Sequence.Of(last)-g.opened >= l.PerTick()/2)
 	// If quiet ticks began at 0, nearly every ID would fall on one shard. Chance
 	// is no help where the sequence is not the low bits, and in the final tick
 	// it would waste the last IDs.
 	g.opened, g.crowded = 0, false
-	if !busy && l.sequence.shift == 0 && tick < l.ticks-1 {
+	if !busy && l.Sequence.Shift == 0 && tick < l.Ticks-1 {
 		g.opened = int64(g.random.Uint64() % uint64(min(spread, l.PerTick())))
 	}
 	g.lease.from = tick + 1
-	id := l.compose(tick, g.pool.machine(g.lease.index), g.opened)
+	id := l.Compose(tick, g.pool.Machine(g.lease.index), g.opened)
 	g.replace(id)
 	g.issued++
 	return id
@@ -194,15 +195,15 @@ func (g *Generator) open(tick int64) int64 {
 
 // replace sets the last ID, and keeps the count as it is.
 func (g *Generator) replace(id int64) {
-	sequence := g.cfg.Layout.sequence
-	g.issued += sequence.of(g.last.Swap(id)) - sequence.of(id)
+	sequence := g.cfg.Layout.Sequence
+	g.issued += sequence.Of(g.last.Swap(id)) - sequence.Of(id)
 }
 
 // Drain returns how many IDs were issued since it was last called.
 func (g *Generator) Drain() int64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	n := g.issued + g.cfg.Layout.sequence.of(g.last.Load())
+	n := g.issued + g.cfg.Layout.Sequence.Of(g.last.Load())
 	g.issued -= n
 	return n
 }
@@ -211,7 +212,7 @@ func (g *Generator) Drain() int64 {
 func (g *Generator) Ready() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	tick, err := g.cfg.Layout.usableTick(g.cfg.Clock.Now())
+	tick, err := g.cfg.Layout.UsableTick(g.cfg.Clock.Now())
 	return err == nil && g.life.Err() == nil && g.lease.from-1 <= tick && tick < g.lease.end
 }
 

@@ -1,4 +1,4 @@
-package flake
+package worker
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/clock"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/flake"
 )
 
 const (
@@ -40,7 +41,7 @@ func (g *Generator) await(ctx context.Context) (int64, error) {
 			if renewals = 0; a.tick != tick {
 				tick, since = a.tick, time.Now()
 			} else if time.Since(since) > g.cfg.Layout.Tick()+maxStall {
-				return 0, fault.Clock.New("the clock stands still at %s, and that tick has no IDs left: check the clock", date(g.cfg.Clock.Now()))
+				return 0, fault.Clock.New("the clock stands still at %s, and that tick has no IDs left: check the clock", flake.Date(g.cfg.Clock.Now()))
 			}
 			err = g.outwait(ctx, tick)
 		default:
@@ -55,10 +56,10 @@ func (g *Generator) await(ctx context.Context) (int64, error) {
 // outwait waits a short while for a tick to end.
 func (g *Generator) outwait(ctx context.Context, tick int64) error {
 	l := &g.cfg.Layout
-	if ctx.Err() == nil && l.tick == 1 && g.cfg.Clock.System() && g.spin(l.startOf(tick)) {
+	if ctx.Err() == nil && l.Tick().Milliseconds() == 1 && g.cfg.Clock.System() && g.spin(l.StartOf(tick)) {
 		return nil
 	}
-	left := min(l.startOf(tick+1)-g.cfg.Clock.Now(), maxNap.Milliseconds())
+	left := min(l.StartOf(tick+1)-g.cfg.Clock.Now(), maxNap.Milliseconds())
 	if err := chance.Sleep(ctx, time.Duration(left)*time.Millisecond); err != nil {
 		return fmt.Errorf("waiting for the next tick: %w", err)
 	}

@@ -1,4 +1,4 @@
-package flake
+package worker
 
 import (
 	"context"
@@ -78,10 +78,10 @@ func (g *Generator) awaitRenewal(ctx context.Context, renewal *single.Run) error
 // errors need no telling: if they last, acquire meets them for a waiting caller.
 func (g *Generator) extend(old lease) lease {
 	l := &g.cfg.Layout
-	next, ok, err := g.reserve(old.index, old.end, min(l.tickAt(g.cfg.Clock.Now()), old.end))
+	next, ok, err := g.reserve(old.index, old.end, min(l.TickAt(g.cfg.Clock.Now()), old.end))
 	switch {
 	case err != nil:
-		old.renewAt = l.tickAt(g.cfg.Clock.Now() + retryPause)
+		old.renewAt = l.TickAt(g.cfg.Clock.Now() + retryPause)
 	case ok:
 		return next
 	default:
@@ -95,12 +95,12 @@ func (g *Generator) acquire(old lease) (lease, error) {
 	l, start := &g.cfg.Layout, time.Now()
 	index := old.index
 	if old.end == 0 {
-		index = chance.Below(g.pool.size)
+		index = chance.Below(g.pool.Size)
 	}
 	soonest := int64(never)
-	for probes := int64(1); ; probes, index = probes+1, (index+1)%g.pool.size {
+	for probes := int64(1); ; probes, index = probes+1, (index+1)%g.pool.Size {
 		now := g.cfg.Clock.Now()
-		tick, err := l.usableTick(now)
+		tick, err := l.UsableTick(now)
 		if err != nil {
 			return lease{}, err
 		}
@@ -108,12 +108,12 @@ func (g *Generator) acquire(old lease) (lease, error) {
 		if ok || err != nil {
 			return next, err
 		}
-		soonest = min(soonest, l.startOf(next.end))
-		if spent := time.Since(start); spent >= maxSearch || spent >= workerWait && probes >= g.pool.size {
-			return lease{}, g.pool.taken(g.cfg.Name, soonest)
+		soonest = min(soonest, l.StartOf(next.end))
+		if spent := time.Since(start); spent >= maxSearch || spent >= workerWait && probes >= g.pool.Size {
+			return lease{}, g.pool.Taken(g.cfg.Name, soonest)
 		}
-		if probes%g.pool.size == 0 {
-			g.allTaken.Store(new(g.pool.taken(g.cfg.Name, soonest)))
+		if probes%g.pool.Size == 0 {
+			g.allTaken.Store(new(g.pool.Taken(g.cfg.Name, soonest)))
 			if err := chance.Sleep(g.life, time.Duration(min(max(soonest-now, 1), retryPause))*time.Millisecond); err != nil {
 				return lease{}, err
 			}
@@ -125,7 +125,7 @@ func (g *Generator) acquire(old lease) (lease, error) {
 // reserve asks for a machine's ticks from from until a span after now. If it is
 // refused, the lease's end says how far the machine is taken.
 func (g *Generator) reserve(index, from, now int64) (_ lease, ok bool, _ error) {
-	l, machine := &g.cfg.Layout, g.pool.machine(index)
+	l, machine := &g.cfg.Layout, g.pool.Machine(index)
 	held := g.held[machine]
 	if held > from {
 		return lease{end: held}, false, nil // even if the store has forgotten
@@ -134,8 +134,8 @@ func (g *Generator) reserve(index, from, now int64) (_ lease, ok bool, _ error) 
 	defer cancel()
 	start := time.Now()
 	grant, err := g.cfg.Store.Reserve(ctx, store.Request{
-		Key: keys.Worker(g.cfg.Name, machine), N: max(now+max(g.span/l.tick, 2)-from, 1),
-		Floor: from, Limit: l.ticks, Exact: true, Create: true,
+		Key: keys.Worker(g.cfg.Name, machine), N: max(now+max(g.span/l.Tick().Milliseconds(), 2)-from, 1),
+		Floor: from, Limit: l.Ticks, Exact: true, Create: true,
 	})
 	if err != nil {
 		if fault.KindOf(err) == nil {

@@ -1,4 +1,4 @@
-package flake
+package worker
 
 import (
 	"context"
