@@ -37,7 +37,7 @@ type Mint struct {
 }
 
 // Open starts a node on st, and logs a warning if the store's settings can lose
-// writes. The caller closes the Mint, and then the store.
+// writes, or if it is on a server and has no witness. The caller closes the Mint, and then the store.
 func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
 	var o options
 	for _, opt := range opts {
@@ -66,6 +66,9 @@ func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
 	})
 	m.stats = stats.Start(m.catalog, counts, m.node.Report)
 	for _, warning := range m.warnings(ctx) {
+		log.Warn(warning)
+	}
+	if warning := b.WitnessWarning(!o.noWitnessWarning); warning != "" {
 		log.Warn(warning)
 	}
 	return m, nil

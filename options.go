@@ -12,6 +12,7 @@ type options struct {
 	now                      func() time.Time
 	log                      *slog.Logger
 	node, datacenter, worker *int64
+	noWitnessWarning         bool
 }
 
 // WithClock has the node read the time from now in place of the system's clock.
@@ -20,6 +21,10 @@ func WithClock(now func() time.Time) Option { return func(o *options) { o.now = 
 
 // WithLogger sends the node's warnings to log in place of [slog.Default].
 func WithLogger(log *slog.Logger) Option { return func(o *options) { o.log = log } }
+
+// WithoutWitnessWarning keeps [Open] from warning that a store on a server has no
+// witness. It is for a store that cannot lose writes, or a process that runs only briefly.
+func WithoutWitnessWarning() Option { return func(o *options) { o.noWitnessWarning = true } }
 
 // WithNode sets the number that {node} prints in a serial. The default comes from
 // the host's name. Uniqueness does not depend on it.

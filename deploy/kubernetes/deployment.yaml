@@ -41,6 +41,9 @@ spec:
             - name: IDMINT_STORE
               valueFrom:
                 secretKeyRef: {name: idmint, key: store}
+            - name: IDMINT_WITNESS
+              valueFrom:
+                secretKeyRef: {name: idmint, key: witness, optional: true}
             - name: IDMINT_FENCE
               valueFrom:
                 secretKeyRef: {name: idmint, key: fence, optional: true}

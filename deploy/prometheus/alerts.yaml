@@ -39,6 +39,19 @@ groups:
         annotations:
           summary: "The fence of {{ $labels.instance }} lost writes, or the store behind it did."
 
+      - alert: IdmintNotProtected
+        expr: idmint_protected == 0 and on (job, instance) idmint_store_up{role="witness"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The witness of {{ $labels.instance }} does not protect its IDs now."
+
+      - alert: IdmintDataLost
+        expr: time() - max by (job, side, sequence) (idmint_loss_timestamp_seconds) < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: 'The {{ $labels.side }} lost data of {{ or $labels.sequence "the pairing" }}, which the other side makes up for.'
+
       - alert: IdmintRequestsFail
         expr: >
           sum by (job, code) (

@@ -8,6 +8,7 @@ tests:
       - {series: 'up{job="idmint",instance="a"}', values: 1x30}
       - {series: 'idmint_ready{job="idmint",instance="a"}', values: 1x30}
       - {series: 'idmint_store_up{job="idmint",instance="a",store="db",role="store"}', values: 1x30}
+      - {series: 'idmint_protected{job="idmint",instance="a"}', values: 0x30}
       - {series: 'idmint_store_went_back_total{job="idmint",instance="a"}', values: 0x30}
       - {series: 'idmint_errors_total{job="idmint",instance="a",code="invalid"}', values: 0+5x30}
       - {series: 'idmint_errors_total{job="idmint",instance="a",code="unavailable"}', values: 1x27 2 2 2}
@@ -25,6 +26,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: idmint}
             exp_annotations: {summary: Cannot scrape any idmint server.}
+
+  - name: a store with a witness loses data
+    interval: 1m
+    input_series:
+      - {series: 'idmint_store_up{job="idmint",instance="a",store="redis",role="witness"}', values: 1x90}
+      - {series: 'idmint_protected{job="idmint",instance="a"}', values: 1x9 0x9 1x70}
+      - {series: 'idmint_loss_timestamp_seconds{job="idmint",instance="a",side="store",sequence="order"}', values: _x10 600x80}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: IdmintNotProtected
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, instance: a}
+            exp_annotations: {summary: "The witness of a does not protect its IDs now."}
+      - eval_time: 18m
+        alertname: IdmintDataLost
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, side: store, sequence: order}
+            exp_annotations: {summary: "The store lost data of order, which the other side makes up for."}
+      - {eval_time: 80m, alertname: IdmintDataLost, exp_alerts: []}
 
   - name: everything goes wrong
     interval: 1m

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/backend/draw"
@@ -27,6 +29,7 @@ type Backend struct {
 	// Witnessed is nil if the store has no witness.
 	Witnessed draw.Witnessed
 
+	opened     identity.Identity
 	made       store.Store // by Open, which must close it
 	identities identity.Reader
 	closed     atomic.Bool
@@ -37,7 +40,7 @@ type Backend struct {
 func Open(ctx context.Context, st store.Store, asGroup func(context.Context, ...store.Store) (store.Store, error)) (*Backend, error) {
 	asking, traits := draw.Ask(ctx)
 	id, err := identity.Load(asking, st)
-	b := &Backend{Store: st, Striped: id.Stripe != nil, Witnessed: traits().Witnessed}
+	b := &Backend{Store: st, Striped: id.Stripe != nil, Witnessed: traits().Witnessed, opened: id}
 	b.Source = single{st, b.Witnessed}
 	if err = cmp.Or(err, id.Usable(st)); err != nil {
 		return nil, b.Blame(err)
@@ -51,6 +54,22 @@ func Open(ctx context.Context, st store.Store, asGroup func(context.Context, ...
 		b.Store, b.Source = b.made, b.made.(draw.Source)
 	}
 	return b, nil
+}
+
+// WitnessWarning says what a node risks without a witness, or is empty. Unless advise is
+// set, it speaks only of one that the store has. A file has no failover, and a group
+// takes no witness.
+func (b *Backend) WitnessWarning(advise bool) string {
+	switch {
+	case b.Witnessed != nil || b.Striped:
+	case b.opened.HasWitness():
+		return fmt.Sprintf("The store has the witness %s, but this node goes without it, so its IDs can repeat if the store loses data: "+
+			"give it with --witness, or in Go with witness.Open.", b.opened.Pairing.Address)
+	case advise && strings.Contains(b.CountStores()[0].String(), "://"):
+		return "The store has no witness, so IDs will repeat if it fails over to a replica that lags, or is restored from a backup: " +
+			"add one with --witness, or in Go with witness.Open (see docs/witness.md)."
+	}
+	return ""
 }
 
 // Close makes Check fail, and leaves the store that was given open.

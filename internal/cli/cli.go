@@ -66,6 +66,7 @@ type grammar struct {
 	Raise      raiseCmd      `cmd:"" help:"Move counters forward."`
 	Move       moveCmd       `cmd:"" help:"Move everything to another store."`
 	Upgrade    upgradeCmd    `cmd:"" help:"Mark a store as being in the newest format."`
+	Witness    witnessCmd    `cmd:"" help:"Pair a store with a witness, and bring the two level."`
 	Stripe     stripeCmd     `cmd:"" help:"Form, grow or inspect a group of stores."`
 	Bench      benchCmd      `cmd:"" help:"Measure rate and latency, and look for duplicates."`
 	Serve      serveCmd      `cmd:"" help:"Serve IDs over HTTP and the Redis protocol."`

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"strings"
+	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
@@ -9,19 +10,23 @@ import (
 
 // globals are the flags of every command.
 type globals struct {
-	Store      []string `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Where the counters live: sqlite:PATH, redis://, mysql://, postgres://, zk:// or etcd://. Repeat it for a group. The default is a file in your configuration folder."`
-	Fence      string   `group:"global" variable:"" placeholder:"URL" help:"A Redis that counts inside windows granted by the store."`
-	Server     []string `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Work through a server in place of a store. Repeat it for failover."`
-	Token      string   `group:"global" variable:"" type:"secret" placeholder:"TOKEN" help:"The token for --server."`
-	JSON       bool     `group:"global" variable:"" help:"Print JSON."`
-	Node       *int     `group:"global" variable:"" placeholder:"N" help:"The number that {node} prints."`
-	Datacenter *int     `group:"global" variable:"" placeholder:"N" help:"Fix the datacenter of snowflakes."`
-	Worker     *int     `group:"global" variable:"" placeholder:"N" help:"Pin the worker number of snowflakes."`
+	Store        []string      `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Where the counters live: sqlite:PATH, redis://, mysql://, postgres://, zk:// or etcd://. Repeat it for a group. The default is a file in your configuration folder."`
+	Fence        string        `group:"global" variable:"" placeholder:"URL" help:"A Redis that counts inside windows granted by the store."`
+	Witness      string        `group:"global" variable:"" placeholder:"URL" help:"A second store that must grant every number too, so that no ID repeats when either loses data."`
+	WitnessGrace time.Duration `group:"global" variable:"" type:"duration" placeholder:"TIME" help:"Go on without the witness once it has been away this long. The default is never."`
+	Server       []string      `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Work through a server in place of a store. Repeat it for failover."`
+	Token        string        `group:"global" variable:"" type:"secret" placeholder:"TOKEN" help:"The token for --server."`
+	JSON         bool          `group:"global" variable:"" help:"Print JSON."`
+	Node         *int          `group:"global" variable:"" placeholder:"N" help:"The number that {node} prints."`
+	Datacenter   *int          `group:"global" variable:"" placeholder:"N" help:"Fix the datacenter of snowflakes."`
+	Worker       *int          `group:"global" variable:"" placeholder:"N" help:"Pin the worker number of snowflakes."`
+
+	serving bool // and not a command that runs once
 }
 
 // nodeFlag returns the first typed flag that only a node on a store can obey, or "".
 func (a *app) nodeFlag() string {
-	for _, name := range []string{"store", "fence", "node", "datacenter", "worker"} {
+	for _, name := range []string{"store", "fence", "witness", "witness-grace", "node", "datacenter", "worker"} {
 		if a.typed[name] {
 			return "--" + name
 		}
@@ -38,6 +43,12 @@ func (a *app) checkGlobals() error {
 		return fault.Invalid.New("--token is for a server: give --server too, or leave it out")
 	case a.typed["fence"] && strings.TrimSpace(a.Fence) == "":
 		return fault.Invalid.New("--fence is empty: give the URL of a Redis, or leave it out")
+	case a.typed["witness"] && strings.TrimSpace(a.Witness) == "":
+		return fault.Invalid.New("--witness is empty: give the URL of a store, or leave it out")
+	case a.typed["witness-grace"] && a.Witness == "":
+		return fault.Invalid.New("--witness-grace is for a node with a witness: give --witness too, or leave it out")
+	case a.typed["witness-grace"] && a.WitnessGrace == 0:
+		return fault.Invalid.New("--witness-grace is 0: give a time such as 30s, or leave it out for never")
 	}
 	return nil
 }
@@ -76,6 +87,9 @@ func (g *globals) nodeOptions() (options []idmint.Option) {
 		if n != nil {
 			options = append(options, option(*n))
 		}
+	}
+	if !g.serving {
+		options = append(options, idmint.WithoutWitnessWarning())
 	}
 	add(g.Node, idmint.WithNode)
 	add(g.Datacenter, idmint.WithDatacenter)

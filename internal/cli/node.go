@@ -77,6 +77,11 @@ func (a *app) openNode(ctx context.Context, create bool) error {
 		return err
 	}
 	a.closers = append(a.closers, n.store.Close)
+	if len(urls) == 1 && !n.missing {
+		if n.store, err = a.witnessed(ctx, n.store); err != nil {
+			return err
+		}
+	}
 	if a.Fence != "" && len(urls) == 1 {
 		if n.store, err = fence.Open(ctx, n.store, a.Fence); err != nil {
 			return err
@@ -123,6 +128,9 @@ func (a *app) lazy(u storeurl.URL, mayBeNew bool) *storeurl.Lazy {
 func (a *app) openGroup(ctx context.Context, urls []storeurl.URL) (store.Store, error) {
 	if a.Fence != "" && (a.typed["fence"] || !a.typed["store"]) {
 		return nil, fault.Invalid.New("a group of stores takes no fence: give one store, or leave the fence out")
+	}
+	if a.Witness != "" && (a.typed["witness"] || !a.typed["store"]) {
+		return nil, errGroupWitness
 	}
 	var members []store.Store
 	var lazies []*storeurl.Lazy

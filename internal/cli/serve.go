@@ -73,6 +73,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		a.logTo(slog.NewTextHandler(a.stderr, nil))
 	}
 	a.overdue = after(ctx, max(c.Drain, leastDrain)-exitTime)
+	a.serving = true
 	if err := c.open(ctx, a); err != nil {
 		return err
 	}

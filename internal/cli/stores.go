@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/idmint/idmint"
@@ -11,6 +12,7 @@ import (
 	"github.com/idmint/idmint/internal/cli/storeurl"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
+	"github.com/idmint/idmint/store/witness"
 )
 
 type moveCmd struct {
@@ -29,7 +31,8 @@ Examples:
 func (c *moveCmd) Run(ctx context.Context, a *app) error {
 	urls, err := a.storeURLs()
 	target, targetErr := storeurl.Parse(c.To)
-	switch err = cmp.Or(a.storesOnly("move"), err, targetErr); {
+	w, witnessErr := a.witnessStore()
+	switch err = cmp.Or(a.storesOnly("move"), err, targetErr, witnessErr); {
 	case err != nil:
 		return err
 	case len(urls) > 1:
@@ -45,7 +48,11 @@ func (c *moveCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	copied.stop()
-	a.warnOfSettings(ctx, to)
+	if w == nil {
+		a.warnOfSettings(ctx, to)
+	} else if _, err := witness.Level(ctx, to, w); err != nil { // from then on the witness refuses the old store too
+		return fmt.Errorf("the move is done, but the witness has not followed it: %w", err)
+	}
 	if a.JSON {
 		return a.out.json(struct {
 			From   string `json:"from"`
@@ -83,6 +90,9 @@ Examples:
 func (c *stripeCmd) Run(ctx context.Context, a *app) error {
 	if err := a.storesOnly("stripe"); err != nil {
 		return err
+	}
+	if a.typed["witness"] {
+		return errGroupWitness
 	}
 	if len(a.Store) == 0 {
 		return fault.Invalid.New("no stores were given: name each member with --store")

@@ -3,6 +3,7 @@ package httpapi
 import (
 	_ "embed"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/idmint/idmint"
@@ -41,16 +42,29 @@ func (a *API) whyNotReady(r *http.Request, health idmint.Health) string {
 	if _, err := a.admit(r, false); err == nil {
 		for _, st := range health.Stores {
 			if st.Error != "" {
-				return strings.ReplaceAll(st.Error, st.Name, "the store")
+				return withoutNames(st.Error, health.Stores)
 			}
 		}
 	}
 	return "/v1/health gives the state of its stores"
 }
 
+// withoutNames takes longer names first, since one may start another.
+func withoutNames(text string, stores []idmint.StoreHealth) string {
+	for _, st := range slices.SortedFunc(slices.Values(stores), func(a, b idmint.StoreHealth) int { return len(b.Name) - len(a.Name) }) {
+		if st.Role == "witness" {
+			text = strings.NewReplacer("the witness "+st.Name, "the witness", st.Name, "the witness").Replace(text)
+		} else {
+			text = strings.ReplaceAll(text, st.Name, "the store")
+		}
+	}
+	return text
+}
+
 func (a *API) health(c call) error {
 	health := wire.Health{Health: a.Metrics.Health(), Version: a.Version}
 	health.Ready = health.Ready && !a.draining.Load()
+	health.Losses = slices.DeleteFunc(slices.Clone(health.Losses), func(l idmint.Loss) bool { return l.Sequence != "" && !c.grant.Covers(l.Sequence) })
 	if health.Stores == nil {
 		return fault.Unavailable.New("the store has not answered a probe yet: try again")
 	}

@@ -10,13 +10,15 @@ import (
 )
 
 var (
-	idsDesc      = prometheus.NewDesc("idmint_ids_total", "IDs handed out.", []string{"protocol", "sequence"}, nil)
-	latencyDesc  = prometheus.NewDesc("idmint_request_duration_seconds", "Time taken to draw a request's IDs.", []string{"protocol", "sequence"}, nil)
-	readyDesc    = prometheus.NewDesc("idmint_ready", "1 if the node can issue.", nil, nil)
-	upDesc       = prometheus.NewDesc("idmint_store_up", "1 if the store takes writes and may be used.", []string{"store", "role"}, nil)
-	usedDesc     = prometheus.NewDesc("idmint_sequence_used_ratio", "Share of the current counter that is reserved.", []string{"sequence"}, nil)
-	unusableDesc = prometheus.NewDesc("idmint_sequence_unusable", "1 if the sequence needs a later release.", []string{"sequence"}, nil)
-	runsOutDesc  = prometheus.NewDesc("idmint_sequence_runs_out_seconds", "Time until the sequence runs out at its recent rate, if it will.", []string{"sequence"}, nil)
+	idsDesc       = prometheus.NewDesc("idmint_ids_total", "IDs handed out.", []string{"protocol", "sequence"}, nil)
+	latencyDesc   = prometheus.NewDesc("idmint_request_duration_seconds", "Time taken to draw a request's IDs.", []string{"protocol", "sequence"}, nil)
+	readyDesc     = prometheus.NewDesc("idmint_ready", "1 if the node can issue.", nil, nil)
+	upDesc        = prometheus.NewDesc("idmint_store_up", "1 if the store takes writes and may be used.", []string{"store", "role"}, nil)
+	protectedDesc = prometheus.NewDesc("idmint_protected", "1 if a witness keeps IDs unique now, even if the store loses data.", nil, nil)
+	lossDesc      = prometheus.NewDesc("idmint_loss_timestamp_seconds", "When the store or its witness was last found to have lost data.", []string{"side", "sequence"}, nil)
+	usedDesc      = prometheus.NewDesc("idmint_sequence_used_ratio", "Share of the current counter that is reserved.", []string{"sequence"}, nil)
+	unusableDesc  = prometheus.NewDesc("idmint_sequence_unusable", "1 if the sequence needs a later release.", []string{"sequence"}, nil)
+	runsOutDesc   = prometheus.NewDesc("idmint_sequence_runs_out_seconds", "Time until the sequence runs out at its recent rate, if it will.", []string{"sequence"}, nil)
 )
 
 // view collects the metrics whose labels come and go, as one reader may see them.
@@ -45,6 +47,13 @@ func (v view) Collect(out chan<- prometheus.Metric) {
 	go func() { statuses <- v.statuses() }()
 	health := v.Health()
 	gauge(readyDesc, oneIf(health.Ready))
+	gauge(protectedDesc, oneIf(health.Protected))
+	// These are times, since an alert cannot see the first step of a new counter.
+	for _, loss := range v.mint.Losses() {
+		if loss.Sequence == "" || v.visible(loss.Sequence) {
+			gauge(lossDesc, float64(loss.At.Unix()), loss.Side, loss.Sequence)
+		}
+	}
 	for _, st := range health.Stores {
 		gauge(upDesc, oneIf(st.Error == ""), st.Name, st.Role)
 	}

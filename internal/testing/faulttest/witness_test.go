@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/testserver"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/fence"
 	"github.com/idmint/idmint/store/witness"

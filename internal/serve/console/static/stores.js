@@ -2,15 +2,16 @@
 
 import { api } from "./api.js";
 import { el, refill } from "./dom.js";
-import { capital, sentence } from "./format.js";
+import { capital, sentence, time } from "./format.js";
 import { latest, repeat } from "./tasks.js";
 import { badge, failure, table, title, warnings } from "./widgets.js";
 
 /** Sums up what is wrong, if anything is. */
-export function healthBadge({ ready, stores, warnings }) {
+export function healthBadge({ ready, stores, unprotected, warnings }) {
   const down = stores.filter((store) => store.error).length;
   if (down) return badge(`${down} down`, "bad");
   if (!ready) return badge("Not ready", "bad");
+  if (unprotected) return badge("Not protected", "warn");
   return warnings && badge(warnings.length > 1 ? `${warnings.length} warnings` : "1 warning", "warn");
 }
 
@@ -19,13 +20,26 @@ export async function storesPage({ signal }) {
   const show = (health) => refill(content,
     el("p.summary", health.ready ? badge("Ready", "good") : badge("Not ready", "bad"),
       health.ready ? "This server can issue IDs." : "This server cannot issue IDs now."),
+    el("p.summary", { id: "protection" }, protection(health)),
     el("div.notices", warnings(health.warnings)),
     el("div.card.flush.stores", table("Stores", ["Store", "Role", "State"], health.stores.map(row))),
+    health.losses && el("div.card.flush", { id: "losses" },
+      table("Data that was lost, with no ID repeated", ["Lost by", "Sequence", "Last found"], health.losses.map(lossRow))),
     health.version && el("p.muted.version", `idmint ${health.version}`));
 
   show(await api.health());
   repeat(latest(api.health, show, (error) => refill(content, failure(error))), signal);
   return [el("div.heading", title("Stores")), content];
+}
+
+function protection(health) {
+  if (health.protected) return [badge("Protected", "good"), "No ID repeats if the store or its witness loses data."];
+  if (health.unprotected) return [badge("Not protected", "warn"), sentence(health.unprotected)];
+  return [badge("No witness"), "IDs can repeat if a store fails over with lag, or is restored."];
+}
+
+function lossRow({ side, sequence, at }) {
+  return [`The ${side}`, sequence ? el("code", sequence) : "None in particular", time(at)];
 }
 
 function row({ name, role, id, step, offset = 0, error }) {

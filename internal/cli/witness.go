@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/cli/storeurl"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/witness"
+)
+
+type witnessCmd struct {
+	Status  bool `xor:"job" help:"Only compare the two, and change nothing."`
+	Require bool `xor:"job" help:"From now on, refuse the nodes that lack the witness."`
+	Drop    bool `xor:"job" help:"Give up the store's witness. It needs no --witness."`
+	Refill  bool `xor:"job" help:"Fill an empty store from its witness."`
+	Force   bool `help:"Drop or refill even if IDs could then repeat. Follow it with raise --all --skip."`
+}
+
+func (witnessCmd) Help() string {
+	return `A witness is a second store, which must grant every number too. So no ID repeats when either one fails over or is restored. This pairs the two, brings both level while nodes keep issuing, and prints their state. It exits with 1 if IDs are not protected.
+
+Examples:
+
+  idmint witness --store postgres://ids@db/ids --witness redis://cache:6379
+  idmint witness --store postgres://ids@db/ids --witness redis://cache:6379 --require
+  idmint witness --store postgres://ids@db/ids --drop`
+}
+
+func (c *witnessCmd) Run(ctx context.Context, a *app) error {
+	urls, err := a.storeURLs()
+	w, witnessErr := a.witnessStore()
+	switch err = cmp.Or(a.storesOnly("witness"), err, witnessErr); {
+	case err != nil:
+		return err
+	case len(urls) > 1:
+		return errGroupWitness
+	case c.Force && !c.Drop && !c.Refill:
+		return fault.Invalid.New("--force is for --drop and --refill: leave it out")
+	case w == nil && !c.Drop:
+		return fault.Invalid.New("no witness was given: name it with --witness")
+	}
+	st := a.lazy(urls[0], !c.Drop)
+	if c.Drop {
+		return c.drop(ctx, a, st, w)
+	}
+	var state witness.State
+	switch {
+	case c.Status:
+		state, err = witness.Status(ctx, st, w)
+	case c.Require:
+		state, err = witness.Require(ctx, st, w)
+	case c.Refill:
+		state, err = witness.Refill(ctx, st, w, c.Force)
+	default:
+		state, err = witness.Level(ctx, st, w)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.printPair(st, w, state); err != nil || state.Protected {
+		return err
+	}
+	return fault.Unsafe.New("IDs are not protected, as %s: run idmint witness without --status to bring the two level", state.Reason)
+}
+
+func (c *witnessCmd) drop(ctx context.Context, a *app, st, w store.Store) error {
+	if !a.typed["witness"] {
+		w = nil // the one in the variable is likely to be gone
+	}
+	if err := witness.Drop(ctx, st, w, c.Force); err != nil {
+		return err
+	}
+	if a.JSON {
+		return a.printPair(st, nil, witness.State{Reason: "the witness was dropped"})
+	}
+	a.out.linef("%s has no witness now, so IDs can repeat if it loses data", st)
+	return nil
+}
+
+func (a *app) printPair(st, w store.Store, state witness.State) error {
+	pair := struct {
+		Store   string `json:"store"`
+		Witness string `json:"witness,omitempty"`
+		witness.State
+	}{Store: st.String(), State: state}
+	if w != nil {
+		pair.Witness = w.String()
+	}
+	if a.JSON {
+		return a.out.json(pair)
+	}
+	yes := map[bool]string{true: "yes", false: "no"}
+	rows := [][]string{{"store", pair.Store}, {"witness", pair.Witness}, {"protected", yes[state.Protected]}, {"required", yes[state.Required]}}
+	if !state.Levelled.IsZero() {
+		rows = append(rows, []string{"levelled", state.Levelled.Format(time.RFC3339)})
+	}
+	if state.Lost != nil {
+		rows = append(rows, []string{"store lost", strings.Join(state.Lost, " ")})
+	}
+	a.out.table(rows)
+	return nil
+}
+
+var errGroupWitness = fault.Invalid.New("a group of stores takes no witness: give one store, or leave the witness out")
+
+// witnessStore returns nil if no witness was given. It connects at its first use, so
+// that a node with a grace can start while its witness is away.
+func (a *app) witnessStore() (store.Store, error) {
+	if a.Witness == "" {
+		return nil, nil
+	}
+	u, err := storeurl.Parse(a.Witness)
+	if err != nil {
+		return nil, fault.Invalid.New("--witness: %w", err)
+	}
+	return a.lazy(u, true), nil
+}
+
+// witnessed returns st with its witness, if one was given.
+func (a *app) witnessed(ctx context.Context, st store.Store) (store.Store, error) {
+	w, err := a.witnessStore()
+	if w == nil {
+		return st, err
+	}
+	if st, err = witness.Open(ctx, st, w, witness.WithGrace(a.WitnessGrace), witness.WithLogger(a.log)); err == nil {
+		a.closers = append(a.closers, st.Close)
+	}
+	return st, err
+}
