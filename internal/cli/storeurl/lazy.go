@@ -6,7 +6,6 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/store"
@@ -101,19 +100,6 @@ func (l *Lazy) Reserve(ctx context.Context, r store.Request) (store.Grant, error
 		return store.Grant{}, err
 	}
 	return st.Reserve(ctx, r)
-}
-
-// ReserveThenGet implements draw.Rereader.
-func (l *Lazy) ReserveThenGet(ctx context.Context, r store.Request, keys ...string) (store.Grant, [][]byte, error) {
-	st, err := l.connect(ctx)
-	if err != nil {
-		return store.Grant{}, nil, err
-	}
-	g, records, err := draw.ReserveThenGet(ctx, st, r, keys...)
-	if err != nil {
-		return store.Grant{}, nil, err
-	}
-	return g, records, nil
 }
 
 // Value implements [store.Store].
