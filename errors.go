@@ -8,10 +8,12 @@ import "github.com/idmint/idmint/internal/base/fault"
 var (
 	// ErrInvalid is for a wrong name, spec, scope, key, date or ID.
 	ErrInvalid error = fault.Invalid
-	// ErrNotFound is for a name that was never defined.
+	// ErrNotFound is for a name that was never defined, and for a reference or ID
+	// that has no entry in a gapless sequence.
 	ErrNotFound error = fault.NotFound
-	// ErrConflict is for a definition in another shape than the stored one, and
-	// for an idempotency key that was used with another count.
+	// ErrConflict is for a definition in another shape than the stored one, for
+	// an idempotency key that was used with another count, and for a reference that
+	// was used with another scope or date, or is void.
 	ErrConflict error = fault.Conflict
 	// ErrRetired is for a sequence that was retired.
 	ErrRetired error = fault.Retired

@@ -14,6 +14,7 @@ import (
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/base/jobs"
 	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/internal/gapless"
 	"github.com/idmint/idmint/internal/issue"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/once"
@@ -30,6 +31,7 @@ type Mint struct {
 	node    *issue.Node
 	stats   *stats.Recorder
 	answers *once.Answers
+	gapless *gapless.Node
 	jobs    *jobs.Queue
 
 	clockSteps atomic.Int64
@@ -64,6 +66,7 @@ func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
 		Backend: b, Catalog: m.catalog, Clock: clk, Jobs: m.jobs, Log: log, Issued: counts.Add,
 		Number: o.node, Datacenter: o.datacenter, Worker: o.worker,
 	})
+	m.gapless = gapless.NewNode(gapless.Config{Backend: b, Clock: clk, Issued: counts.Add, WentBack: func(name string) { m.node.ReportLoss(name, false) }})
 	m.stats = stats.Start(m.catalog, counts, m.node.Report)
 	for _, warning := range m.warnings(ctx) {
 		log.Warn(warning)
@@ -81,6 +84,7 @@ func (m *Mint) Close() error {
 	if m.closed.Swap(true) {
 		return nil
 	}
+	m.gapless.Close()
 	m.node.Close()
 	m.jobs.Close()
 	if err := errors.Join(m.stats.Close(), m.backend.Close()); err != nil {

@@ -20,7 +20,8 @@ type Sequence struct {
 	seq   *issue.Sequence
 	call  issue.Call
 	key   *string // the idempotency key, if any
-	plain bool    // it has neither, so a call may take the fast path
+	ref   *string // the reference, if any
+	plain bool    // it has none of these, so a call may take the fast path
 }
 
 func (s *Sequence) definition() *catalog.Definition { return s.seq.Definition().Of(s.call.Day) }
@@ -41,7 +42,7 @@ func (s *Sequence) Spec() Spec { return Spec(s.definition().Spec.Clone()) }
 
 // with returns the sequence with another call or idempotency key.
 func (s *Sequence) with(call issue.Call, key *string) *Sequence {
-	return &Sequence{mint: s.mint, seq: s.seq, call: call, key: key, plain: call == issue.Call{} && key == nil}
+	return &Sequence{mint: s.mint, seq: s.seq, call: call, key: key, ref: s.ref, plain: call == issue.Call{} && key == nil && s.ref == nil}
 }
 
 // Scope returns the sequence as one shop or tenant sees it, with counters of its
@@ -115,6 +116,8 @@ func (s *Sequence) Fill(ctx context.Context, ids []ID) error {
 	call, err := s.seq.Check(ctx, s.call, issue.Issues)
 	switch {
 	case err != nil:
+	case s.ref != nil:
+		err = s.fillRefNumber(ctx, call, ids)
 	case s.key != nil:
 		err = once.Numbers(*s.key, ids, func(texts []string) error { return s.fillOnce(ctx, call, texts) })
 	default:
@@ -132,6 +135,8 @@ func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
 	call, err := s.seq.Check(ctx, s.call, issue.Issues)
 	switch {
 	case err != nil:
+	case s.ref != nil:
+		err = s.fillRef(ctx, call, ids)
 	case s.key != nil:
 		err = s.fillOnce(ctx, call, ids)
 	default:

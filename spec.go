@@ -133,6 +133,9 @@ type Spec struct {
 	Shards int
 	// Prefix starts a TypeID: up to 63 of a-z and _, with a letter at each end.
 	Prefix string
+	// Gapless makes a counter or serial bind each number to the caller's reference, and
+	// leave no gap: see [Sequence.Ref].
+	Gapless bool
 }
 
 // Set sets the field with the given name from text, as flags and files spell it.

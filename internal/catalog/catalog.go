@@ -80,7 +80,7 @@ func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit f
 	}
 	if d, err = c.Read(ctx, name); errors.Is(err, fault.NotFound) {
 		if d, err = New(name, spec, c.Clock.Now()); err == nil {
-			err = cmp.Or(fit(d), c.require(ctx, d, d.Shape))
+			err = cmp.Or(fit(d), c.CheckGapless(d), c.require(ctx, d, d.Shape))
 		}
 		if err == nil {
 			d, created, err = c.create(ctx, d)

@@ -40,8 +40,8 @@ func (d *Definition) Skipped(periodKey string) (floor int64) {
 // plus adds without overflow.
 func plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
 
-// Raise makes the later values of one counter exceed above.
-func (c *Catalog) Raise(ctx context.Context, name, periodKey, scope string, above int64) (*Definition, error) {
+// CheckRaise returns the definition as it is now, if its counters can be raised above a value.
+func (c *Catalog) CheckRaise(ctx context.Context, name string, above int64) (*Definition, error) {
 	d, err := c.raisable(ctx, name)
 	if err != nil {
 		return nil, err
@@ -53,6 +53,12 @@ func (c *Catalog) Raise(ctx context.Context, name, periodKey, scope string, abov
 	case above < 0 || above >= last:
 		return nil, fault.Invalid.In("above", "sequence %q cannot be raised above %d: give a value from 0 to %d", name, above, last-1)
 	}
+	return d, nil
+}
+
+// Raise makes the later values of one counter exceed above, which has passed CheckRaise.
+func (c *Catalog) Raise(ctx context.Context, d *Definition, periodKey, scope string, above int64) (*Definition, error) {
+	name, sh := d.Name, d.Shape
 	if _, err := c.lift(ctx, keys.Counter(name, periodKey, scope), max(sh.OrdinalsUpTo(above), d.Skipped(periodKey))); err != nil {
 		return nil, err
 	}
@@ -96,6 +102,9 @@ func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOp
 // checkSkip refuses a skip that would spend a counter that is still in use.
 func (c *Catalog) checkSkip(ctx context.Context, d *Definition, n int64, force bool) error {
 	sh := d.Shape
+	if d.Spec.Gapless {
+		return errSkipsGapless(d.Name)
+	}
 	if sh.Unit == period.Never && n >= sh.Limit {
 		return fault.Invalid.In("skip", "skipping %d IDs would spend %q, which has %d in all: skip fewer, or retire it", n, d.Name, sh.Limit)
 	} else if force {

@@ -197,6 +197,9 @@ func (s *Sequence) locate(ctx context.Context, call Call) (at place, err error) 
 		return at, st.err
 	}
 	sh := st.definition.Shape
+	if sh.Spec.Gapless { // with no counter in its state, the fast path serves it neither
+		return at, needsReference(st.definition.Name)
+	}
 	if at = (place{st.counter, st.policy, st.span, 0}); s.readsClock {
 		if at.now = s.node.Clock.Now(); sh.Counted() && (at.now < sh.From || at.now >= sh.Until) {
 			return at, s.outOfTime(at.now)

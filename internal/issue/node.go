@@ -136,7 +136,8 @@ func (n *Node) Close() {
 	n.counters.close()
 }
 
-func (n *Node) reportLoss(name string, harmless bool) {
+// ReportLoss counts and logs that a store has lost what it had granted.
+func (n *Node) ReportLoss(name string, harmless bool) {
 	if n.Losses.Add(1); harmless {
 		n.Log.Warn("the fence went back and lost a window, which costs only a gap", "sequence", name, "store", n.Backend.String())
 	} else {

@@ -33,16 +33,16 @@ func (c *counter) Draw(r draw.Request) (_ draw.Range, err error) {
 			return draw.Range{}, err // spares the store a counter that would only be dropped again
 		}
 		r.Generation, r.Floor = d.Generation, max(r.Seen, c.floor, d.Skipped(c.period))
-		r.Confirm = func(after draw.Reading) error { return s.confirm(d, c.period, after) }
+		r.Confirm = func(after draw.Reading) error { return s.Confirm(d, c.period, after) }
 		n.Reservations.Add(1)
 		got, err := n.Backend.Draw(ctx, r)
 		if errors.Is(err, errSkipped) && s.Definition() != d {
-			continue // with the floor that confirm has just learned
+			continue // with the floor that Confirm has just learned
 		} else if err != nil {
 			return got, n.Backend.Blame(err)
 		}
 		if got.WentBack {
-			n.reportLoss(d.Name, got.Harmless)
+			n.ReportLoss(d.Name, got.Harmless)
 		}
 		if r.Seen == 0 && c.period != "" && d.Spec.Keep != kind.Forever {
 			s.sweep()
@@ -61,7 +61,7 @@ type workerStore struct {
 func (w workerStore) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
 	s, d := w.sequence, w.sequence.Definition()
 	s.node.Reservations.Add(1)
-	return draw.Confirmed(ctx, w.Store, r, s.key, func(after draw.Reading) error { return s.confirm(d, "", after) })
+	return draw.Confirmed(ctx, w.Store, r, s.key, func(after draw.Reading) error { return s.Confirm(d, "", after) })
 }
 
 // parsed is a definition with the bytes that it was read from.
@@ -70,8 +70,8 @@ type parsed struct {
 	definition *catalog.Definition
 }
 
-// confirm parses what was read after a grant, and judges the grant by it.
-func (s *Sequence) confirm(before *catalog.Definition, periodKey string, after draw.Reading) (err error) {
+// Confirm parses what was read after a grant, and judges the grant by it.
+func (s *Sequence) Confirm(before *catalog.Definition, periodKey string, after draw.Reading) (err error) {
 	e := evidence{before: before, period: periodKey, striped: s.node.Backend.Striped, store: after.Store, grant: after.Grant}
 	if e.identity, err = s.node.Backend.Identity(after); err != nil {
 		return err

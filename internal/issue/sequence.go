@@ -85,7 +85,7 @@ func (n *Node) newSequence(d *catalog.Definition) *Sequence {
 	default:
 		s.flakes, s.unfit = worker.New(worker.Config{
 			Layout: d.Shape.Layout, Clock: n.Clock, Store: workerStore{n.Backend.Store, s}, Name: d.Name,
-			Datacenter: n.Datacenter, Worker: n.Worker, WentBack: func() { n.reportLoss(d.Name, false) },
+			Datacenter: n.Datacenter, Worker: n.Worker, WentBack: func() { n.ReportLoss(d.Name, false) },
 		})
 	}
 	s.fastNumbers = d.Spec.Kind.Numeric() && !d.Shape.Sharded() && (s.flakes == nil || !s.readsClock)

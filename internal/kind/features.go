@@ -15,6 +15,7 @@ var features = []struct {
 	{"serial-max", "a serial's max", func(sh *Shape) bool { return sh.Template != nil && sh.Spec.Max != 0 }},
 	{"scopes", "a list of scopes", func(sh *Shape) bool { return sh.Spec.Scopes != "" }},
 	{"shards", "shards", (*Shape).Sharded},
+	{"gapless", "a gapless sequence", func(sh *Shape) bool { return sh.Spec.Gapless }},
 	{"typeid", "the kind typeid", func(sh *Shape) bool { return sh.Spec.Kind == TypeID }},
 }
 

@@ -89,20 +89,8 @@ var fields = []field{
 	},
 	mutable(choiceField("order", countedKinds, []Order{Strict, Trend}, func(s *Spec) *Order { return &s.Order })),
 	mutable(durationField("runway", countedKinds, func(s *Spec) *time.Duration { return &s.Runway })),
-	{
-		name: "hide", kinds: countedKinds, bare: true,
-		get: func(s *Spec) string {
-			if s.Hide {
-				return "true"
-			}
-			return ""
-		},
-		set: func(s *Spec, text string) error {
-			answer, err := choose("hide", text, []string{"true", "yes", "on", "false", "no", "off"})
-			s.Hide = answer == "true" || answer == "yes" || answer == "on"
-			return err
-		},
-	},
+	flagField("hide", countedKinds, func(s *Spec) *bool { return &s.Hide }),
+	flagField("gapless", []Kind{Counter, Serial}, func(s *Spec) *bool { return &s.Gapless }),
 	textField("layout", []Kind{Snowflake}, func(s *Spec) *string { return &s.Layout }),
 	durationField("tick", []Kind{Snowflake}, func(s *Spec) *time.Duration { return &s.Tick }),
 	{
@@ -131,6 +119,23 @@ func choiceField[T ~string](name string, kinds []Kind, choices []T, at func(*Spe
 			if *at(s) = T(text); choices != nil {
 				*at(s), err = choose(name, text, choices)
 			}
+			return err
+		},
+	}
+}
+
+func flagField(name string, kinds []Kind, at func(*Spec) *bool) field {
+	return field{
+		name: name, kinds: kinds, bare: true,
+		get: func(s *Spec) string {
+			if *at(s) {
+				return "true"
+			}
+			return ""
+		},
+		set: func(s *Spec, text string) error {
+			answer, err := choose(name, text, []string{"true", "yes", "on", "false", "no", "off"})
+			*at(s) = answer == "true" || answer == "yes" || answer == "on"
 			return err
 		},
 	}

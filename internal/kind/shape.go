@@ -72,7 +72,7 @@ func Resolve(given Spec) (*Shape, error) {
 	if sh.starts, _ = period.ParseYearStart(s.YearStarts); sh.starts == 0 { // empty, or checked by its field
 		s.YearStarts = ""
 	}
-	err := sh.resolveShards()
+	err := cmp.Or(sh.checkGapless(), sh.resolveShards())
 	if err != nil {
 		return nil, err
 	}
@@ -184,10 +184,10 @@ func (sh *Shape) resolvePeriods() error {
 	}
 	sh.Zone, s.Zone, s.Reset = zone, zone.String(), Period(sh.Unit.String())
 	switch sh.Unit = sh.Unit.From(sh.starts); {
-	case sh.Unit > period.Day:
+	case sh.Unit > period.Day && !s.Gapless:
 		s.Keep = cmp.Or(s.Keep, defaultKeep)
-	case sh.Unit == period.Day && sh.Sharded():
-		// Other programs count in a plain day's key, and build IDs with no shard from it.
+	case sh.Unit == period.Day && (sh.Sharded() || s.Gapless):
+		// Other programs count in a plain day's key, and build IDs from it with no shard or entry.
 		sh.Unit = period.OwnDay
 	}
 	if s.Keep = cmp.Or(s.Keep, Forever); sh.Unit == period.Never && s.Keep != Forever {

@@ -68,6 +68,7 @@ type Spec struct {
 	Scopes      string
 	Shards      int
 	Prefix      string
+	Gapless     bool
 }
 
 // Clone returns a copy that shares nothing with s.

@@ -183,11 +183,11 @@ func (l lineup) founder(ctx context.Context) (given, error) {
 	if s, ok := l.find(func(s given) bool { return s.parent() != "" && s.parent() != founder.ID }); ok {
 		return s, s.Usable(s.store)
 	}
-	return founder, refuseSnowflakes(ctx, founder.store)
+	return founder, refuseUnserved(ctx, founder.store)
 }
 
-// refuseSnowflakes refuses a store with a sequence that a group could not serve.
-func refuseSnowflakes(ctx context.Context, st store.Store) error {
+// refuseUnserved refuses a store with a sequence that a group could not serve.
+func refuseUnserved(ctx context.Context, st store.Store) error {
 	for r, err := range st.Records(ctx, keys.Definitions, "") {
 		if err != nil {
 			return transfer.Blame(st, err)
@@ -196,7 +196,10 @@ func refuseSnowflakes(ctx context.Context, st store.Store) error {
 		if err != nil {
 			return err
 		}
-		if name, _ := keys.SplitDefinition(r.Key); d.NeedsWorkers() {
+		switch name, _ := keys.SplitDefinition(r.Key); {
+		case d.Spec.Gapless: // even once it is retired, for its audit
+			return fault.Unsafe.New("%s holds the gapless sequence %q, and a group keeps none: keep this store single", st, name)
+		case d.NeedsWorkers():
 			return fault.Unsafe.New("%s holds the snowflake sequence %q, and a group serves no snowflakes: retire it, or keep this store single", st, name)
 		}
 	}

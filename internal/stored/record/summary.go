@@ -4,7 +4,8 @@ package record
 // catalogue and every kind, which no store imports.
 type Summary struct {
 	Spec struct {
-		Kind string `json:"kind"`
+		Kind    string `json:"kind"`
+		Gapless bool   `json:"gapless"`
 	} `json:"spec"`
 	Retired bool `json:"retired"`
 }

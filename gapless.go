@@ -1,0 +1,174 @@
+package idmint
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/gapless"
+	"github.com/idmint/idmint/internal/issue"
+)
+
+// EntryStatus is what became of a gapless number.
+type EntryStatus = gapless.Status
+
+// The statuses of an entry.
+const (
+	// EntryIssued is a number that belongs to its reference.
+	EntryIssued EntryStatus = "issued"
+	// EntryVoid is a number that was voided. It is never issued again.
+	EntryVoid EntryStatus = "void"
+	// EntryMissing is a number whose entry the store has lost. It is never issued again.
+	EntryMissing EntryStatus = "missing"
+)
+
+// Entry is one number of a gapless sequence.
+type Entry struct {
+	// ID is the number as it was printed. That of a missing entry is printed anew, as on
+	// the first day of its period.
+	ID  string `json:"id"`
+	Ref string `json:"ref,omitempty"`
+	// Scope and Period name the series, and Number is the count in the ID.
+	Scope  string `json:"scope,omitempty"`
+	Period string `json:"period,omitempty"`
+	Number int64  `json:"number,string"`
+	// Date is the document's date in the sequence's zone, such as "2026-03-31", if the
+	// sequence prints any of it.
+	Date     string      `json:"date,omitempty"`
+	IssuedAt time.Time   `json:"issued_at,omitzero"`
+	Status   EntryStatus `json:"status"`
+	// Reason and VoidedAt are set if the number is void.
+	Reason   string    `json:"reason,omitempty"`
+	VoidedAt time.Time `json:"voided_at,omitzero"`
+
+	// OutOfOrder says, in an audit, that a lower number of the series has a later Date.
+	OutOfOrder bool `json:"out_of_order,omitempty"`
+	// Cursor is the entry's place in an audit, for [AuditQuery.After].
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// AuditQuery narrows an audit.
+type AuditQuery struct {
+	// Period is one period, spelled as in an [Entry]. The default is that of the
+	// sequence's date, or without one all periods.
+	Period string
+	// After is the Cursor of an entry, after which the audit carries on.
+	After string
+}
+
+// AuditSummary counts the entries of an audit.
+type AuditSummary struct {
+	Issued     int64 `json:"issued"`
+	Void       int64 `json:"void"`
+	Missing    int64 `json:"missing"`
+	OutOfOrder int64 `json:"out_of_order"`
+}
+
+// Add counts one entry.
+func (s *AuditSummary) Add(e Entry) {
+	switch e.Status {
+	case EntryIssued:
+		s.Issued++
+	case EntryVoid:
+		s.Void++
+	case EntryMissing:
+		s.Missing++
+	}
+	if e.OutOfOrder {
+		s.OutOfOrder++
+	}
+}
+
+// Ref returns a gapless sequence with a reference of any 1 to 255 bytes, such as an order's
+// own ID. Every call with that reference gets the same one ID, on any node and for ever, so
+// after an error a caller asks again. The first call fixes the scope and the date. A later
+// one with another of either, or after a void, gets ErrConflict.
+func (s *Sequence) Ref(ref string) *Sequence {
+	bound := s.with(s.call, s.key)
+	bound.ref, bound.plain = &ref, false
+	return bound
+}
+
+// fillRef fills ids with the ID of the sequence's reference.
+func (s *Sequence) fillRef(ctx context.Context, call issue.Call, ids []string) error {
+	if err := s.checkGapless(); err != nil || len(ids) == 0 {
+		return err
+	}
+	if err := gapless.CheckCall(*s.ref, len(ids)); err != nil {
+		return err
+	}
+	document, err := s.seq.Document(ctx, call)
+	if err == nil {
+		ids[0], err = s.mint.gapless.Issue(ctx, s.seq, *s.ref, document)
+	}
+	return err
+}
+
+// fillRefNumber is fillRef for a counter.
+func (s *Sequence) fillRefNumber(ctx context.Context, call issue.Call, ids []ID) error {
+	texts := make([]string, len(ids))
+	if err := s.fillRef(ctx, call, texts); err != nil || len(ids) == 0 {
+		return err
+	}
+	return ids[0].UnmarshalText([]byte(texts[0]))
+}
+
+func (s *Sequence) raiseGapless(ctx context.Context, call issue.Call, above int64) error {
+	if err := s.checkGapless(); err != nil {
+		return err
+	}
+	return s.mint.gapless.Raise(ctx, s.seq, s.seq.Period(call), call.Scope, above)
+}
+
+// FindRef returns the entry of a reference in any scope, or ErrNotFound. It issues nothing.
+func (s *Sequence) FindRef(ctx context.Context, ref string) (Entry, error) {
+	if err := s.checkGapless(); err != nil {
+		return Entry{}, err
+	}
+	e, err := s.mint.gapless.FindRef(ctx, s.seq, ref)
+	return Entry(e), err
+}
+
+// FindID returns the entry of an ID, or ErrNotFound if it was never issued.
+func (s *Sequence) FindID(ctx context.Context, id string) (Entry, error) {
+	if err := s.checkGapless(); err != nil {
+		return Entry{}, err
+	}
+	e, err := s.mint.gapless.FindID(ctx, s.seq, id)
+	return Entry(e), err
+}
+
+// Void marks an ID of a gapless sequence as void for good, with a reason of at most 1,024
+// bytes. The entry stays, and neither its number nor its reference is used again. A second
+// call changes nothing, and gets ErrConflict if its reason is another.
+func (s *Sequence) Void(ctx context.Context, id, reason string) (Entry, error) {
+	if err := s.checkGapless(); err != nil {
+		return Entry{}, err
+	}
+	e, err := s.mint.gapless.Void(ctx, s.seq, id, reason)
+	return Entry(e), err
+}
+
+// Audit yields every number of a gapless sequence, missing ones too, by period, scope and
+// number. Without a scope it covers all scopes. Its memory does not grow with the number
+// of entries. An error ends the list.
+func (s *Sequence) Audit(ctx context.Context, query AuditQuery) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		call, err := s.seq.Check(ctx, s.call, issue.Reads)
+		if err = cmp.Or(s.checkGapless(), err); err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		entries := s.mint.gapless.Audit(ctx, s.seq, gapless.Query{Scope: call.Scope, PeriodKey: call.Period(), Period: query.Period, After: query.After})
+		entries(func(e gapless.Entry, err error) bool { return yield(Entry(e), err) })
+	}
+}
+
+func (s *Sequence) checkGapless() error {
+	if d := s.definition(); !d.Spec.Gapless {
+		return fault.Invalid.In("ref", "sequence %q is not gapless, so it keeps no references or entries: define a gapless sequence, or for safe retries use an idempotency key", d.Name)
+	}
+	return s.mint.catalog.CheckGapless(s.definition())
+}

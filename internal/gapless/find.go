@@ -1,0 +1,140 @@
+package gapless
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
+	"github.com/idmint/idmint/store"
+)
+
+// maxReason is the length of the longest reason for a void, in bytes.
+const maxReason = 1024
+
+// FindRef returns the entry of a reference.
+func (n *Node) FindRef(ctx context.Context, seq Sequence, ref string) (Entry, error) {
+	if err := CheckCall(ref, 1); err != nil {
+		return Entry{}, err
+	}
+	name := seq.Definition().Name
+	held, err := record.Get[reference](ctx, n.Backend, keys.Reference(name, ref))
+	s, at := series{n, seq, held.Period, held.Scope}, place{}
+	if err == nil {
+		at, err = s.search(ctx, ref, held)
+	}
+	if err == nil || errors.Is(err, store.ErrNotFound) {
+		err = n.Backend.Check(ctx)
+	}
+	if err != nil {
+		return Entry{}, n.Backend.Blame(err)
+	}
+	if at.number == 0 {
+		return Entry{}, fault.NotFound.In("ref", "the reference %.80q has no number in sequence %q: check its spelling, which must match byte for byte", ref, name)
+	}
+	return s.entry(at.batch, at.number), nil
+}
+
+// FindID returns the entry of an ID, which may be missing.
+func (n *Node) FindID(ctx context.Context, seq Sequence, id string) (Entry, error) {
+	s, at, err := n.locate(ctx, seq, id)
+	if err != nil {
+		return Entry{}, n.Backend.Blame(err)
+	}
+	return s.entry(at.batch, at.number), nil
+}
+
+// Void marks the number of an ID as void. Doing so again for the same reason changes nothing.
+func (n *Node) Void(ctx context.Context, seq Sequence, id, reason string) (Entry, error) {
+	if reason = strings.Join(strings.Fields(reason), " "); reason == "" {
+		return Entry{}, fault.Invalid.In("reason", "a void needs a reason: give one, such as \"order cancelled\"")
+	} else if len(reason) > maxReason || !utf8.ValidString(reason) || strings.ContainsFunc(reason, unicode.IsControl) {
+		return Entry{}, fault.Invalid.In("reason", "the reason is too long or is not plain text: use at most %d bytes of UTF-8 without control characters", maxReason)
+	}
+	s, at, err := n.locate(ctx, seq, id)
+	if err != nil {
+		return Entry{}, n.Backend.Blame(err)
+	}
+	b, err := record.Change(ctx, n.Backend, s.batchKey(at.batch.after), func(b *batch, found bool) error {
+		if !found || at.batch.lost {
+			return s.lost(at.number)
+		}
+		if _, ok := b.Voids[at.number]; ok {
+			return nil // written again, as by record.Settle
+		}
+		if b.Revision++; b.Voids == nil {
+			b.Voids = map[int64]void{}
+		}
+		b.Voids[at.number] = void{Reason: reason, At: n.Clock.Now()}
+		return nil
+	})
+	if err == nil {
+		err = n.Backend.Check(ctx)
+	}
+	if err != nil {
+		return Entry{}, n.Backend.Blame(err)
+	}
+	at.batch.Voids = b.Voids
+	e := s.entry(at.batch, at.number)
+	if e.Reason != reason {
+		return Entry{}, fault.Conflict.In("reason", "%s is already void, and its reason cannot change: it is %.200q", e.ID, e.Reason)
+	}
+	return e, nil
+}
+
+// locate finds the batch and the number of an ID.
+func (n *Node) locate(ctx context.Context, seq Sequence, id string) (s series, at place, err error) {
+	d := seq.Definition()
+	decode := func(id string) (kind.Decoded, error) { return d.Shape.Decode(id, d.Name, d.Created, d.Created) }
+	parts, err := decode(id)
+	if err != nil {
+		return s, at, err
+	}
+	s, at.number = series{n, seq, parts.PeriodKey, parts.Scope}, parts.Ordinal
+	if at.batch, err = s.holding(ctx, at.number); err == nil {
+		err = n.Backend.Check(ctx)
+	}
+	switch {
+	case err != nil:
+		return s, at, err
+	case at.batch == nil:
+		return s, at, fault.NotFound.In("id", "%s has not issued %s: check the ID", s, parts.ID)
+	case at.batch.lost:
+		return s, at, nil
+	}
+	// An ID can print more than its series and number, and a void must not hit another document.
+	issued := s.entry(at.batch, at.number).ID
+	same, err := decode(issued)
+	if same.ID = parts.ID; err != nil || !reflect.DeepEqual(same, parts) {
+		err = fault.NotFound.In("id", "%s has not issued %s: the ID with that number is %s", s, parts.ID, issued)
+	}
+	return s, at, err
+}
+
+// holding returns the batch that has the entry of a number, or nil if that was never issued.
+func (s series) holding(ctx context.Context, number int64) (*batch, error) {
+	known, err := s.known(ctx)
+	var b *batch
+	for after := number - 1; err == nil && b == nil && after >= max(number-maxBatch, 0); after-- {
+		b, err = s.read(ctx, after, known)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case b != nil && b.Last >= number && len(b.Entries) > 0:
+		return b, nil
+	case number > known:
+		return nil, nil
+	}
+	raised, _, err := s.raised(ctx, known)
+	if err != nil || number <= raised {
+		return nil, err
+	}
+	return &batch{after: number - 1, Last: number, lost: true}, nil
+}

@@ -1,0 +1,122 @@
+package gapless
+
+import (
+	"context"
+	"errors"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/issue"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
+	"github.com/idmint/idmint/store"
+)
+
+const (
+	// maxRef is the length of the longest reference, in bytes.
+	maxRef = 255
+	// callLimit bounds a call, with its wait in the queue and the races that it loses.
+	callLimit = 2 * store.Timeout
+)
+
+// CheckCall refuses what cannot be a reference, or more than one ID for it.
+func CheckCall(ref string, count int) error {
+	switch {
+	case ref == "" || len(ref) > maxRef:
+		return fault.Invalid.In("ref", "the reference is %d bytes long: use 1 to %d, such as the order's own ID", len(ref), maxRef)
+	case count > 1:
+		return fault.Invalid.In("count", "a reference gets one number, not %d: make a call for each document, with its own reference", count)
+	}
+	return nil
+}
+
+// Issue returns the ID of a reference that has passed CheckCall. If it has none, it gets
+// the next number, for the document given.
+func (n *Node) Issue(ctx context.Context, seq Sequence, ref string, doc issue.Document) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	e, err := n.try(ctx, seq, ref, doc)
+	for errors.Is(err, errOvertaken) {
+		e, err = n.try(ctx, seq, ref, doc)
+	}
+	if err != nil {
+		return "", n.Backend.Blame(err)
+	}
+	if e.Status == Void {
+		return "", fault.Conflict.In("ref", "the reference %.80q has the number %s, which is void: use a new reference for a new number", ref, e.ID)
+	}
+	return e.ID, nil
+}
+
+// errOvertaken says that other calls have changed what a try was based on.
+var errOvertaken = errors.New("read the reference again")
+
+func (n *Node) try(ctx context.Context, seq Sequence, ref string, doc issue.Document) (Entry, error) {
+	t := &ticket{
+		ctx: ctx, ref: ref, node: doc.Node,
+		record: reference{Revision: 1, Scope: doc.Scope, Period: doc.Period, Wall: doc.Wall, Dated: doc.Dated},
+	}
+	held, err := record.Get[reference](ctx, n.Backend, keys.Reference(seq.Definition().Name, ref))
+	if errors.Is(err, store.ErrNotFound) {
+		return n.submit(series{n, seq, doc.Period, doc.Scope}, t)
+	} else if err != nil {
+		return Entry{}, err
+	}
+	if err := held.admits(ref, doc); err != nil {
+		return Entry{}, err
+	}
+	s := series{n, seq, held.Period, held.Scope}
+	at, err := s.search(ctx, ref, held)
+	switch t.held = held; {
+	case err != nil:
+		return Entry{}, err
+	case at.number != 0 && at.number <= at.known:
+		return s.entry(at.batch, at.number), n.Backend.Check(ctx)
+	case at.after < held.Through: // an earlier call stopped halfway, or is still under way
+		t.record, t.after = held, at.after
+		return n.submit(s, t)
+	case held.Dated:
+		t.record = held
+	}
+	t.record.Revision = held.Revision + 1
+	return n.submit(series{n, seq, t.record.Period, t.record.Scope}, t)
+}
+
+// admits refuses a call that describes another document than the reference's first did.
+func (r reference) admits(ref string, doc issue.Document) error {
+	switch {
+	case doc.Scope != r.Scope:
+		return fault.Conflict.In("ref", "the reference %.80q was used with the scope %q, not %q: give that scope, or use another reference", ref, r.Scope, doc.Scope)
+	case doc.Dated && dateOf(doc.Wall) != dateOf(r.Wall):
+		return fault.Conflict.In("ref", "the reference %.80q was used with the date %s, not %s: give that date, or use another reference", ref, dateOf(r.Wall), dateOf(doc.Wall))
+	}
+	return nil
+}
+
+// place is how far the search for a reference came.
+type place struct {
+	// The reference is in no batch up to after. If number is not 0, the next batch gives it that.
+	after, number int64
+	batch         *batch
+	known         int64
+}
+
+// search looks for a reference in the stretch that its record names.
+func (s series) search(ctx context.Context, ref string, r reference) (at place, err error) {
+	if at.known, err = s.known(ctx); err != nil {
+		return at, err
+	}
+	at.after = r.After
+	var doubt error
+	for b, err := range s.walk(ctx, r.After, r.Through, at.known) {
+		if err != nil {
+			return at, err
+		}
+		if at.batch, at.number = b, b.numberOf(ref); at.number != 0 {
+			return at, nil
+		}
+		if at.after = b.Last; b.lost && doubt == nil { // it may have been this reference's
+			doubt = s.lost(b.Last)
+		}
+	}
+	return at, doubt
+}

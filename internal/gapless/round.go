@@ -1,0 +1,163 @@
+package gapless
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/idmint/idmint/internal/base/capacity"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/internal/stored/record"
+	"github.com/idmint/idmint/store"
+)
+
+// round serves the tickets that waited together, with one batch if no other node is faster.
+type round struct {
+	series
+	queue *queue
+	// open are the tickets that have neither an entry nor an error yet.
+	open []*ticket
+}
+
+// run gives each ticket an entry or an error. If it fails, no entry may be used.
+func (r *round) run(ctx context.Context) error {
+	known, err := r.lift(ctx, r.queue.seen)
+	if err != nil {
+		return err
+	}
+	var writes sync.WaitGroup
+	for _, t := range r.open {
+		writes.Go(func() { t.err = r.writeReference(ctx, t, known) })
+	}
+	writes.Wait()
+	if r.prune(); len(r.open) == 0 {
+		return nil
+	}
+	if err := r.node.Backend.Check(ctx); err != nil {
+		return err
+	}
+	var last int64
+	for ; len(r.open) > 0; r.prune() {
+		after := slices.MinFunc(r.open, func(a, b *ticket) int { return cmp.Compare(a.after, b.after) }).after
+		b, err := r.read(ctx, after, known)
+		if err == nil && b == nil {
+			b, err = r.extend(ctx, after, known)
+		}
+		if errors.Is(err, store.ErrChanged) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		r.advance(b)
+		last = max(last, b.Last)
+	}
+	_, err = r.lift(ctx, last)
+	return err
+}
+
+// lift raises the counter, and returns its value.
+func (r *round) lift(ctx context.Context, floor int64) (int64, error) {
+	g, err := r.series.lift(ctx, max(floor, r.queue.seen))
+	if err != nil {
+		return 0, err
+	}
+	if g.Was < r.queue.seen {
+		r.node.WentBack(r.name())
+	}
+	r.queue.seen = g.To
+	return g.To, nil
+}
+
+// writeReference makes a ticket's record durable, with a new stretch if it needs one.
+func (r *round) writeReference(ctx context.Context, t *ticket, known int64) (err error) {
+	if t.record != t.held {
+		// A later rise of the limit must not reopen a stretch that was read to its end.
+		left := r.shape().Limit - known
+		if left <= 0 {
+			return r.spent(ctx, t)
+		}
+		t.after, t.record.After, t.record.Through = known, known, known+min(capacity.Stretch, left)
+	}
+	if key := keys.Reference(r.name(), t.ref); t.held == (reference{}) {
+		err = createRecord(ctx, r.node.Backend, key, t.record)
+	} else {
+		_, err = record.Change(ctx, r.node.Backend, key, func(held *reference, _ bool) error {
+			if *held != t.held {
+				return store.ErrChanged
+			}
+			*held = t.record
+			return nil
+		})
+	}
+	if errors.Is(err, store.ErrChanged) {
+		return errOvertaken
+	}
+	return err
+}
+
+// spent returns the error of a ticket for which no number is left, unless a rival with the
+// same reference may have taken one.
+func (r *round) spent(ctx context.Context, t *ticket) error {
+	held, err := record.Get[reference](ctx, r.node.Backend, keys.Reference(r.name(), t.ref))
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return err
+	case held != t.held:
+		return errOvertaken
+	}
+	return fault.Exhausted.New("%s has run out (its last value is %d): update its max if it has one, or define a sequence with room for more",
+		r, r.shape().Value(r.shape().Limit))
+}
+
+// prune closes the tickets that are served, and those whose callers have gone.
+func (r *round) prune() {
+	r.open = slices.DeleteFunc(r.open, func(t *ticket) bool {
+		if t.err == nil && t.entry.ID == "" {
+			t.err = t.ctx.Err()
+		}
+		return t.err != nil || t.entry.ID != ""
+	})
+}
+
+// extend creates the batch that follows a number, for the tickets that have read that far.
+func (r *round) extend(ctx context.Context, after, known int64) (*batch, error) {
+	b, now, sh := &batch{after: after, Last: after}, r.node.Clock.Now(), r.shape()
+	if after < known {
+		b.Last, b.lost = after+1, true
+		return b, nil
+	}
+	for _, t := range r.open {
+		// The first always fits, as its stretch ends within the limit.
+		if t.after != after || b.numberOf(t.ref) != 0 || b.Last > after && b.Last >= sh.Limit {
+			continue
+		}
+		b.Last++
+		e := entry{Ref: []byte(t.ref), ID: r.print(b.Last, t.record.Wall, t.node), At: now}
+		if sh.Dated() {
+			e.Date = dateOf(t.record.Wall)
+		}
+		b.Entries = append(b.Entries, e)
+	}
+	if err := r.create(ctx, b); err != nil {
+		return nil, err
+	}
+	r.node.Issued(r.name(), r.scope, sh.Day(now).Key, b.Last-after)
+	return b, nil
+}
+
+// advance shows a batch to the tickets that have read up to its start.
+func (r *round) advance(b *batch) {
+	for _, t := range r.open {
+		if t.after != b.after {
+			continue
+		}
+		if number := b.numberOf(t.ref); number != 0 {
+			t.entry = r.entry(b, number)
+		} else if t.after = b.Last; b.lost || t.after >= t.record.Through {
+			t.err = errOvertaken // the next try's search says what follows from that
+		}
+	}
+}

@@ -1,0 +1,18 @@
+package keys
+
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
+// Entries is the record of the batch of gapless entries that starts at an ordinal. The
+// ordinal is padded, so that the batches of a series list in order.
+func Entries(name, period, scope string, first int64) string {
+	return fmt.Sprintf("%s%s/entries/%s/%s/%019d", Gapless, name, period, scope, first)
+}
+
+// Reference is the record that says where a reference's entry is. The reference is hashed
+// because it may hold any bytes.
+func Reference(name, ref string) string {
+	return fmt.Sprintf("%s%s/refs/%x", Gapless, name, sha256.Sum256([]byte(ref)))
+}
