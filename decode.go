@@ -49,6 +49,9 @@ type Parts struct {
 	Zone  string `json:"zone,omitempty"`
 	// Epoch is the zero from which the time of a stamp or snowflake was counted.
 	Epoch string `json:"epoch,omitempty"`
+	// Fields cuts a serial into its parts, each with its length in characters, as in
+	// "text:4,year:4,text:1,counter:6".
+	Fields string `json:"fields,omitempty"`
 	// Variant is set for a UUID with no version, whose Kind is "uuid". It is "nil", "max",
 	// "NCS", "Microsoft", "future", or "unassigned" for a version that RFC 9562 lacks.
 	Variant string `json:"variant,omitempty"`

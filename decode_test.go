@@ -25,7 +25,7 @@ func TestDecodeShowsOnlyWhatAnIDHolds(t *testing.T) {
 		{"INV-2026-000001", idmint.Spec{Template: "INV-{yyyy}-{seq:6}", Zone: "Europe/Berlin"},
 			[]string{`"precision":"year","local":"2026","zone":"Europe/Berlin"`, `"time":"2025-12-31T23:00:00Z"`}},
 		{"25-1", idmint.Spec{Template: "{fy:2}-{seq}", YearStarts: "04-01"}, []string{`"local":"FY2025"`, `"time":"2025-04-01T00:00:00Z"`}},
-		{"1226-0-63", idmint.Spec{Template: "{MMdd}-{seq}-{shard:2}"}, []string{`"kind":"serial","counter":"0","shard":63}`}},
+		{"1226-0-63", idmint.Spec{Template: "{MMdd}-{seq}-{shard:2}"}, []string{`"kind":"serial","counter":"0","shard":63,"fields":"month:2,day:2,text:1,counter:1,text:1,shard:2"}`}},
 		{"175928847299117063", idmint.Spec{Layout: "time:42,worker:10,sequence:12"}, []string{`"epoch":"2022-01-01T00:00:00Z"`}},
 		{"1", idmint.Spec{Layout: "sonyflake"}, []string{`"precision":"10ms"`}},
 	} {

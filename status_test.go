@@ -70,7 +70,7 @@ func TestDecodeEveryKind(t *testing.T) {
 		`{"kind":"uuid7"}`:                         `"kind":"uuid7","time":"2026-12-25T17:08:24.5Z","precision":"millisecond"}`,
 		`{"kind":"ulid"}`:                          `"kind":"ulid","time":"2026-12-25T17:08:24.5Z","precision":"millisecond"}`,
 		`{"kind":"uuid4"}`:                         `"kind":"uuid4"}`,
-		`{"kind":"serial","template":"ORD{yyyyMMddHHmmss}{node:4}{seq:4}{SSS}{check}","reset":"second","hide":true,"zone":"+08:00"}`: `"time":"2026-12-25T17:08:24.5Z","period":"2026-12-26T01:08:24","counter":"1","node":42,"precision":"millisecond","local":"2026-12-26T01:08:24.500","zone":"+08:00"}`,
+		`{"kind":"serial","template":"ORD{yyyyMMddHHmmss}{node:4}{seq:4}{SSS}{check}","reset":"second","hide":true,"zone":"+08:00"}`: `"time":"2026-12-25T17:08:24.5Z","period":"2026-12-26T01:08:24","counter":"1","node":42,"precision":"millisecond","local":"2026-12-26T01:08:24.500","zone":"+08:00","fields":"text:3,year:4,`,
 	} {
 		mint := open(t, memstore.New(), newDial("2026-12-25T17:08:24.5Z").option(), idmint.WithNode(42), idmint.WithDatacenter(2), idmint.WithWorker(3))
 		s := define(t, mint, must(parse(spec)))

@@ -68,7 +68,7 @@ func parseText(text string) (string, bool) { return text, text != "" }
 // fill takes ids from the buffer where it may, and from a server otherwise.
 func fill[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) (T, bool), pick func(*block, int64) T) (err error) {
 	done := 0
-	for !s.keyed && len(ids) <= s.bufferLimit() && done < len(ids) && err == nil {
+	for s.call == (call{scope: s.scope}) && len(ids) <= s.bufferLimit() && done < len(ids) && err == nil {
 		var from *block
 		var i int64
 		if from, i, err = s.buffered(ctx); err == nil {
@@ -96,7 +96,7 @@ func fetch[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) 
 	for part := range slices.Chunk(ids, wire.MaxCount) {
 		r := request{
 			method: http.MethodPost, path: sequencePath(s.name) + "/next",
-			query: params("scope", s.scope, "created", s.created.Format(time.RFC3339Nano)),
+			query: params("scope", s.scope, "date", s.date, "shard_key", s.shardKey, "created", s.created.Format(time.RFC3339Nano)),
 			read:  func(body []byte) bool { return readIDs(body, part, parse) },
 		}
 		if len(part) > 1 {

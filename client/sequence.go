@@ -5,9 +5,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
-	"net/url"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,9 +19,21 @@ import (
 type Sequence struct {
 	buffer atomic.Pointer[buffer] // the one that it last used
 	*sequence
-	scope string
-	key   string
-	keyed bool
+	call
+}
+
+// call is what a caller says of the IDs that it wants, as a request spells it.
+type call struct {
+	scope, date, shardKey string
+	key                   string
+	keyed                 bool
+}
+
+// with returns the sequence with a change to its call.
+func (s *Sequence) with(change func(*call)) *Sequence {
+	other := &Sequence{sequence: s.sequence, call: s.call}
+	change(&other.call)
+	return other
 }
 
 // sequence is what every scope and key of a name share.
@@ -67,18 +77,30 @@ func (s *Sequence) Spec() idmint.Spec { return clone(s.known.Load().spec) }
 // Scope returns the sequence as one shop or tenant sees it, as
 // [idmint.Sequence.Scope] does.
 func (s *Sequence) Scope(scope string) *Sequence {
-	return &Sequence{sequence: s.sequence, scope: scope, key: s.key, keyed: s.keyed}
+	return s.with(func(c *call) { c.scope = scope })
+}
+
+// On returns the sequence for a document of another day, as [idmint.Sequence.On]
+// does. Its calls bypass any buffer.
+func (s *Sequence) On(date time.Time) *Sequence {
+	return s.with(func(c *call) { c.date = date.Format(time.DateOnly) })
+}
+
+// Shard returns the sequence with a shard key, as [idmint.Sequence.Shard] does. Its
+// calls bypass any buffer.
+func (s *Sequence) Shard(key int64) *Sequence {
+	return s.with(func(c *call) { c.shardKey = strconv.FormatInt(key, 10) })
 }
 
 // Once returns the sequence with an idempotency key of any 1 to 255 bytes, as
 // [idmint.Sequence.Once] does.
 func (s *Sequence) Once(key string) *Sequence {
-	return &Sequence{sequence: s.sequence, scope: s.scope, key: key, keyed: true}
+	return s.with(func(c *call) { c.key, c.keyed = key, true })
 }
 
 // Status reads the sequence's state from the store.
 func (s *Sequence) Status(ctx context.Context) (idmint.Status, error) {
-	status, err := s.client.status(ctx, s.name, request{method: http.MethodGet, query: params("scope", s.scope)})
+	status, err := s.client.status(ctx, s.name, request{method: http.MethodGet, query: params("scope", s.scope, "date", s.date)})
 	if err == nil {
 		s.remember(status.Spec)
 	}
@@ -95,18 +117,6 @@ func (s *Sequence) Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint
 		read:  into(&stats, func() bool { return stats.Periods != nil }),
 	})
 	return stats.Periods, err
-}
-
-// Decode takes apart one of the sequence's IDs. Undoing its hiding needs the role
-// admin.
-func (s *Sequence) Decode(ctx context.Context, id string) (idmint.Parts, error) {
-	var parts idmint.Parts
-	err := s.client.do(ctx, request{
-		// Unescaped, an ID of dots would be a step in the path.
-		method: http.MethodGet, path: sequencePath(s.name) + "/decode/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E"),
-		read: into(&parts, func() bool { return parts.Kind != "" }),
-	})
-	return parts, err
 }
 
 // Raise makes later counter values exceed above, as [idmint.Sequence.Raise] does.
@@ -146,7 +156,7 @@ func (s *Sequence) SkipWith(ctx context.Context, n int64, options idmint.SkipOpt
 
 func (s *Sequence) raise(ctx context.Context, r request) error {
 	defer s.client.dropBuffersOf(s.name)
-	r.method, r.path, r.query = http.MethodPost, "/raise", params("scope", s.scope)
+	r.method, r.path, r.query = http.MethodPost, "/raise", params("scope", s.scope, "date", s.date)
 	_, err := s.client.status(ctx, s.name, r)
 	return err
 }

@@ -3,8 +3,8 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 
-	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/kind/random"
 	"github.com/idmint/idmint/store"
@@ -23,9 +23,7 @@ func (c *Catalog) Find(ctx context.Context, id string) ([]kind.Parts, error) {
 	now, looks := c.Clock.Now(), 0
 	var likely, doubtful []kind.Parts
 	shaped, shapeErr := kind.Decode(id, kind.Spec{}, kind.UTC(now))
-	if random.Recognised(id) {
-		likely = append(likely, shaped)
-	} else if shapeErr == nil {
+	if shapeErr == nil && !random.Recognised(id) {
 		doubtful = append(doubtful, shaped)
 	}
 	for r, err := range c.List(ctx, "") {
@@ -60,17 +58,19 @@ func (c *Catalog) Find(ctx context.Context, id string) ([]kind.Parts, error) {
 			break
 		}
 	}
+	if random.Recognised(id) {
+		// A serial that has issued the ID says more than a shape that it happens to have.
+		at := 0
+		for at < len(likely) && likely[at].Kind == kind.Serial {
+			at++
+		}
+		likely = slices.Insert(likely, at, shaped)
+	}
 	all := append(likely, doubtful...)
 	if len(all) == 0 {
-		return nil, NothingFits(id)
+		return nil, kind.NothingFits(id)
 	}
 	return all[:min(len(all), maxFound)], nil
-}
-
-// NothingFits is the error for an ID that can be read in no way.
-func NothingFits(id string) error {
-	return fault.Invalid.In("id", "%.64q fits no sequence, and is no UUID or ULID, nor a TypeID, ObjectId, KSUID or xid: "+
-		"name its sequence or its layout, or give its template", id)
 }
 
 // unreached returns a warning if an ID's counter has not come as far as the ID.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/idmint/idmint"
 )
@@ -14,6 +15,7 @@ type backend interface {
 	Sequence(ctx context.Context, name string) (sequence, error)
 	Retire(ctx context.Context, name string) error
 	List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error]
+	Decode(ctx context.Context, id string) ([]idmint.Parts, error)
 	Health(ctx context.Context) (idmint.Health, error)
 }
 
@@ -22,6 +24,8 @@ type sequence interface {
 	operations
 	Scope(scope string) sequence
 	Once(key string) sequence
+	On(date time.Time) sequence
+	Shard(key int64) sequence
 }
 
 // operations are the methods that both spell alike.
@@ -34,6 +38,7 @@ type operations interface {
 	Status(ctx context.Context) (idmint.Status, error)
 	Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint.Stat, error)
 	Decode(ctx context.Context, id string) (idmint.Parts, error)
+	Scopes(ctx context.Context, after string) iter.Seq2[idmint.ScopeStatus, error]
 	Raise(ctx context.Context, above int64) error
 	SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error
 }
@@ -43,6 +48,8 @@ type concrete[S any] interface {
 	operations
 	Scope(scope string) S
 	Once(key string) S
+	On(date time.Time) S
+	Shard(key int64) S
 }
 
 // source is *idmint.Mint or *client.Client.
@@ -52,6 +59,7 @@ type source[S any] interface {
 	Sequence(ctx context.Context, name string) (S, error)
 	Retire(ctx context.Context, name string) error
 	List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error]
+	Decode(ctx context.Context, id string) ([]idmint.Parts, error)
 }
 
 // adapter makes a backend of a source.
@@ -87,6 +95,8 @@ func adapt[S concrete[S]](s S) sequence { return adapted[S]{s} }
 
 func (s adapted[S]) Scope(scope string) sequence { return adapt(s.concrete.Scope(scope)) }
 func (s adapted[S]) Once(key string) sequence    { return adapt(s.concrete.Once(key)) }
+func (s adapted[S]) On(date time.Time) sequence  { return adapt(s.concrete.On(date)) }
+func (s adapted[S]) Shard(key int64) sequence    { return adapt(s.concrete.Shard(key)) }
 
 // backend connects to the server or the store. It creates no file: one that is
 // missing holds no sequences.

@@ -33,7 +33,7 @@ func (c *defineCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 		return err
 	}
 	if spec.Kind == "" {
-		return fault.Invalid.New("--kind is missing: use stamp, counter, serial, snowflake, uuid1, uuid4, uuid7 or ulid")
+		return fault.Invalid.New("--kind is missing: use stamp, counter, serial, snowflake, uuid1, uuid4, uuid7, ulid or typeid")
 	}
 	seq, err := a.ensure(ctx, c.Name, spec, request{})
 	if err != nil {
@@ -71,10 +71,16 @@ func (a *app) ensure(ctx context.Context, name string, spec idmint.Spec, r reque
 		var created bool
 		if seq, created, err = b.Create(ctx, name, spec); created {
 			a.notef("defined the %s %q", spec.Kind, name)
+			if preview, err := idmint.Preview(spec); err == nil && r.count > 0 { // define prints them with the status
+				a.warnOf(preview)
+			}
 		}
 	}
 	if err != nil {
 		return nil, err
+	}
+	if !spec.Hide && spec.Max < seq.Spec().Max { // It has risen since the caller's script was written.
+		spec.Max = 0
 	}
 	changes, err := seq.Spec().Changes(spec)
 	if err != nil {
@@ -92,7 +98,7 @@ type updateCmd struct {
 }
 
 func (updateCmd) Help() string {
-	return `Only --order, --runway, --keep and --description can change. Any other spec flag must agree with the sequence. Running nodes follow within ten seconds.
+	return `Only --order, --runway, --keep, --description and --scopes can change, and --max can rise unless the sequence is hidden. Any other spec flag must agree with the sequence. Running nodes follow within ten seconds.
 
 Examples:
 
@@ -106,7 +112,7 @@ func (c *updateCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 		return err
 	}
 	if spec == (idmint.Spec{}) {
-		return fault.Invalid.New("there is nothing to update: give --order, --runway, --keep or --description")
+		return fault.Invalid.New("there is nothing to update: give --order, --runway, --keep, --description, --scopes or --max")
 	}
 	b, _, err := a.find(ctx, c.Name)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/serve/wire"
 )
 
@@ -24,10 +25,13 @@ const (
 )
 
 type nextCmd struct {
-	Name           *string `arg:"" optional:"" help:"The sequence. UUIDs, ULIDs and a snowflake with --worker need none."`
+	Name           *string `arg:"" optional:"" help:"The sequence. UUIDs, ULIDs, TypeIDs and a snowflake with --worker need none."`
 	Count          int64   `short:"n" default:"1" placeholder:"N" help:"How many IDs. The default is 1."`
 	Scope          string  `placeholder:"SCOPE" help:"The shop or tenant, for a template with {scope}."`
 	IdempotencyKey *string `placeholder:"KEY" help:"Get the same IDs on every retry, for 24 hours."`
+	Date           *string `placeholder:"DATE" help:"The document's day, for a serial that prints a date and no time of day."`
+	ShardKey       *string `placeholder:"N" help:"The number that picks the shard, for a sequence with shards."`
+	encodingFlag   `embed:""`
 	specFlags      `embed:""`
 }
 
@@ -38,13 +42,16 @@ Examples:
 
   idmint next order --kind stamp -n 3
   idmint next invoice --scope berlin --idempotency-key cart-17
+  idmint next invoice --scope berlin --date 2026-03-31
   idmint next --kind uuid7
   idmint next --kind snowflake --worker 7`
 }
 
 func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 	spec, flags, err := typedSpec(call)
-	switch {
+	terms, termsErr := wire.ParseTerms(c.Date, c.ShardKey)
+	_, encodingErr := kind.EncodingFor(cmp.Or(spec.Kind, idmint.Counter), c.Encoding)
+	switch err := cmp.Or(err, termsErr, encodingErr); {
 	case err != nil:
 		return err
 	case c.Count < 1:
@@ -54,7 +61,7 @@ func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 	case c.Name == nil:
 		return c.unnamed(ctx, a, spec)
 	}
-	r := request{c.Count, c.Scope, c.IdempotencyKey}
+	r := request{c.Count, c.Scope, c.IdempotencyKey, terms}
 	var seq sequence
 	err = a.queue(ctx, func() (err error) {
 		a.close() // what an earlier try opened
@@ -65,6 +72,10 @@ func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	appendNumber, err := c.speller(seq.Spec().Kind)
 	if err != nil {
 		return err
 	}
@@ -113,7 +124,14 @@ func printIDs[T any](ctx context.Context, a *app, count int64, fill func(context
 	return nil
 }
 
-func appendNumber(b []byte, id idmint.ID) []byte { return strconv.AppendInt(b, int64(id), 10) }
+// speller returns what appends a numeric ID, and refuses an encoding for a kind that has none.
+func (c *nextCmd) speller(k idmint.Kind) (func([]byte, idmint.ID) []byte, error) {
+	digits, err := kind.EncodingFor(k, c.Encoding)
+	if digits == nil {
+		return func(b []byte, id idmint.ID) []byte { return strconv.AppendInt(b, int64(id), 10) }, err
+	}
+	return func(b []byte, id idmint.ID) []byte { return digits.Append(b, uint64(id), 1) }, err
+}
 
 var jsonEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 type raiseCmd struct {
@@ -14,6 +16,7 @@ type raiseCmd struct {
 	All   bool    `help:"With --skip: every sequence that has a counter and is not retired."`
 	Force bool    `help:"With --skip: skip even if that spends a period."`
 	Scope string  `placeholder:"SCOPE" help:"With --above: the shop or tenant."`
+	Date  *string `placeholder:"DATE" help:"With --above: raise the period of this day in place of today's."`
 }
 
 func (raiseCmd) Help() string {
@@ -38,6 +41,8 @@ func (c *raiseCmd) check() error {
 		return fault.Invalid.New("--force goes with --skip: leave it out")
 	case c.Skip != nil && c.Scope != "":
 		return fault.Invalid.New("a skip covers every scope: leave --scope out")
+	case c.Skip != nil && c.Date != nil:
+		return fault.Invalid.New("a skip covers every period: leave --date out")
 	case c.Skip != nil && *c.Skip == 0:
 		return fault.Invalid.New("cannot skip 0 IDs: give 1 or more")
 	}
@@ -45,7 +50,8 @@ func (c *raiseCmd) check() error {
 }
 
 func (c *raiseCmd) Run(ctx context.Context, a *app) error {
-	if err := c.check(); err != nil {
+	terms, err := wire.ParseTerms(c.Date, nil)
+	if err = cmp.Or(c.check(), err); err != nil {
 		return err
 	}
 	if c.All {
@@ -55,7 +61,7 @@ func (c *raiseCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if seq = seq.Scope(c.Scope); c.Above != nil {
+	if seq = wire.With(seq.Scope(c.Scope), terms); c.Above != nil {
 		err = seq.Raise(ctx, *c.Above)
 	} else {
 		moved := a.skipProgress()

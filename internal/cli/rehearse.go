@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/wire"
 	"github.com/idmint/idmint/store/memstore"
 )
 
@@ -23,9 +24,10 @@ type request struct {
 	count int64
 	scope string
 	key   *string
+	terms wire.Terms
 }
 
-// of returns the sequence in the request's scope and under its key.
+// of returns the sequence in the request's scope, and under its terms and its key.
 func (r request) of(seq sequence) sequence {
 	if r.scope != "" {
 		seq = seq.Scope(r.scope)
@@ -33,7 +35,7 @@ func (r request) of(seq sequence) sequence {
 	if r.key != nil {
 		seq = seq.Once(*r.key)
 	}
-	return seq
+	return wire.With(seq, r.terms)
 }
 
 // rehearse returns the error that a new sequence would give, from its definition

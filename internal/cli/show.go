@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 type showCmd struct {
-	Name  string `arg:"" help:"The sequence."`
-	Scope string `placeholder:"SCOPE" help:"Show the counter of one shop or tenant."`
+	Name  string  `arg:"" help:"The sequence."`
+	Scope string  `placeholder:"SCOPE" help:"Show the counter of one shop or tenant."`
+	Date  *string `placeholder:"DATE" help:"Show the counter of this day's period in place of today's."`
 }
 
 func (showCmd) Help() string {
@@ -26,11 +28,15 @@ Examples:
 }
 
 func (c *showCmd) Run(ctx context.Context, a *app) error {
+	terms, err := wire.ParseTerms(c.Date, nil)
+	if err != nil {
+		return err
+	}
 	_, seq, err := a.find(ctx, c.Name)
 	if err != nil {
 		return err
 	}
-	return a.show(ctx, seq.Scope(c.Scope))
+	return a.show(ctx, wire.With(seq.Scope(c.Scope), terms))
 }
 
 func (a *app) show(ctx context.Context, seq sequence) error {

@@ -12,15 +12,17 @@ import (
 
 // specFlags declares the fields of a spec as flags, which [typedSpec] reads.
 type specFlags struct {
-	Kind     string `group:"spec" placeholder:"KIND" choices:"stamp counter serial snowflake uuid1 uuid4 uuid7 ulid" help:"stamp, counter, serial, snowflake, uuid1, uuid4, uuid7 or ulid."`
-	Template string `group:"spec" placeholder:"TEXT" help:"A serial's text, such as 'INV-{yyyy}-{seq:6}'."`
-	Zone     string `group:"spec" placeholder:"ZONE" help:"The time zone, such as Asia/Shanghai or +08:00. The default is UTC."`
-	Reset    string `group:"spec" placeholder:"PERIOD" choices:"never year month day hour minute second" help:"When the counter starts again: never, year, month, day, hour, minute or second."`
-	Bits     string `group:"spec" placeholder:"N" help:"The width of a stamp's counter. The default is 32."`
-	Start    string `group:"spec" placeholder:"N" help:"The first value. The default is 1."`
-	Step     string `group:"spec" placeholder:"N" help:"The distance between values. The default is 1."`
-	Max      string `group:"spec" placeholder:"N" help:"A counter's highest value."`
-	Hide     bool   `group:"spec" help:"Permute the counter, so that IDs show neither volume nor neighbours."`
+	Kind string `group:"spec" placeholder:"KIND" choices:"stamp counter serial snowflake uuid1 uuid4 uuid7 ulid typeid" help:"stamp, counter, serial, snowflake, uuid1, uuid4, uuid7, ulid or typeid."`
+
+	templateFlags `embed:""`
+
+	Scopes string `group:"spec" placeholder:"LIST" help:"The scopes that a serial allows, with commas between them. The default is any."`
+	Prefix string `group:"spec" placeholder:"TEXT" help:"What starts a TypeID, such as ord."`
+	Bits   string `group:"spec" placeholder:"N" help:"The width of a stamp's counter. The default is 32."`
+	Start  string `group:"spec" placeholder:"N" help:"The first value. The default is 1."`
+	Step   string `group:"spec" placeholder:"N" help:"The distance between values. The default is 1."`
+	Max    string `group:"spec" placeholder:"N" help:"A counter's highest value, or a serial's last count."`
+	Hide   bool   `group:"spec" help:"Permute the counter, so that IDs show neither volume nor neighbours."`
 
 	layoutFlags `embed:""`
 
@@ -28,6 +30,19 @@ type specFlags struct {
 	Runway      string `group:"spec" placeholder:"TIME" help:"How long a trend block should last. The default is 10m."`
 	Keep        string `group:"spec" placeholder:"TIME" help:"How long a period's counter is kept after its end, such as 30d, or forever."`
 	Description string `group:"spec" placeholder:"TEXT" help:"One line for people."`
+}
+
+// templateFlags are the spec flags that it takes to read a serial.
+type templateFlags struct {
+	Template   string `group:"spec" placeholder:"TEXT" help:"A serial's text, such as 'INV-{yyyy}-{seq:6}'."`
+	Zone       string `group:"spec" placeholder:"ZONE" help:"The time zone, such as Asia/Shanghai or +08:00. The default is UTC."`
+	Reset      string `group:"spec" placeholder:"PERIOD" choices:"never year quarter month week day hour minute second" help:"When the counter starts again: never, year, quarter, month, week, day, hour, minute or second."`
+	YearStarts string `group:"spec" placeholder:"MM-DD" help:"The first day of the fiscal year. The default is 01-01."`
+	Shards     string `group:"spec" placeholder:"N" help:"Spread the IDs over this many shards, a power of two. Every call then gives --shard-key."`
+}
+
+type encodingFlag struct {
+	Encoding string `placeholder:"ALPHABET" choices:"hex letters base36 base62 crockford" help:"Spell a numeric ID in hex, letters, base36, base62 or crockford."`
 }
 
 // layoutFlags are the spec flags that describe a snowflake.
@@ -76,6 +91,9 @@ func spellFields(spec idmint.Spec, names []string) string {
 	}
 	if spec.Description == "" && slices.Contains(names, "description") {
 		add("description", "")
+	}
+	if spec.Scopes == "" && slices.Contains(names, "scopes") {
+		add("scopes", "of any name")
 	}
 	return strings.Join(spelled, ", ")
 }

@@ -19,6 +19,8 @@ func (c *nextCmd) unnamed(ctx context.Context, a *app, spec idmint.Spec) error {
 		return fault.Invalid.New("a %s keeps its counter under a name: write idmint next NAME --kind %[1]s", spec.Kind)
 	case c.Scope != "" || c.IdempotencyKey != nil:
 		return fault.Invalid.New("a scope or an idempotency key belongs to a sequence: name one, or leave it out")
+	case c.Date != nil || c.ShardKey != nil || spec.Shards != 0:
+		return fault.Invalid.New("dates and shards belong to a sequence: name one, or leave them out")
 	case spec.Kind == idmint.Snowflake && a.Worker == nil:
 		return fault.Invalid.New("a snowflake needs a worker number: name a sequence to have one reserved, or give a --worker that nothing else uses")
 	}
@@ -29,6 +31,9 @@ func (c *nextCmd) unnamed(ctx context.Context, a *app, spec idmint.Spec) error {
 	a.warnOf(preview)
 	if spec.Kind != idmint.Snowflake {
 		generate := func(context.Context) (string, error) { return idmint.Generate(spec.Kind) }
+		if spec.Kind == idmint.TypeID {
+			generate = func(context.Context) (string, error) { return idmint.GenerateTypeID(spec.Prefix) }
+		}
 		return printIDs(ctx, a, c.Count, oneByOne(generate), a.appendText)
 	}
 	epoch, err := period.ParseInstant("epoch", preview.Spec.Epoch, time.UTC)
@@ -38,6 +43,10 @@ func (c *nextCmd) unnamed(ctx context.Context, a *app, spec idmint.Spec) error {
 	flakes, err := snowflake.New(snowflake.Config{
 		Layout: spec.Layout, Epoch: time.UnixMilli(epoch), Tick: spec.Tick, Worker: a.Worker, Datacenter: a.Datacenter,
 	})
+	if err != nil {
+		return err
+	}
+	appendNumber, err := c.speller(spec.Kind)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type Parts struct {
 	Random                                                      string
 	Datacenter, Worker, Process, Shard, Machine, Node, Sequence *int64
 	Name, Precision, Local, Zone, Epoch                         string
-	Variant, Prefix, UUID, Warning                              string
+	Fields, Variant, Prefix, UUID, Warning                      string
 }
 
 // Decoded is an ID's parts, and where it came from.
@@ -78,11 +78,25 @@ func Decode(id string, spec Spec, now time.Time) (Parts, error) {
 	return d.Parts, nil
 }
 
+// Implied returns the kind that Decode takes a spec for.
+func Implied(spec Spec) Kind {
+	if spec.Template != "" {
+		return cmp.Or(spec.Kind, Serial)
+	}
+	return cmp.Or(spec.Kind, Snowflake)
+}
+
+// NothingFits is the error for an ID that can be read in no way.
+func NothingFits(id string) error {
+	return fault.Invalid.In("id", "%.64q fits no sequence, and is no UUID or ULID, nor a TypeID, ObjectId, KSUID or xid: "+
+		"name its sequence or its layout, or give its template", id)
+}
+
 // resolveForDecoding takes a template or a layout alone for a spec, and then assumes
 // whatever lets the most IDs fit.
 func resolveForDecoding(spec Spec) (*Shape, error) {
 	if spec.Kind != "" || spec.Template == "" {
-		spec.Kind = cmp.Or(spec.Kind, Snowflake)
+		spec.Kind = Implied(spec)
 		return Resolve(spec)
 	}
 	spec.Kind, spec.Start = Serial, cmp.Or(spec.Start, new(int64(0)))
@@ -193,7 +207,7 @@ func (sh *Shape) decodeSerial(text, name string) (d Decoded, err error) {
 		return d, err
 	}
 	d.ID, d.Kind, d.Scope, d.Random, d.PeriodKey = f.Text, Serial, f.Scope, f.Rand, sh.Unit.Key(f.Within)
-	if sh.Template.NodeWidth() > 0 {
+	if d.Fields = f.Widths; sh.Template.NodeWidth() > 0 {
 		d.Node = &f.Node
 	}
 	if sh.Sharded() {

@@ -129,12 +129,12 @@ func (w *walker) entry(p pair) (*Entry, error) {
 	if p.value.Kind != yaml.MappingNode {
 		return e, invalid(p.key, "sequence %q has no map of fields: indent them under it, or write %[1]s: {kind: stamp}", e.Name)
 	}
-	fields, err := w.pairs(p.value, fold)
+	fields, err := w.pairs(p.value, fieldName)
 	if err != nil {
 		return e, err
 	}
 	for _, f := range fields {
-		name := fold(f.key.Value)
+		name := fieldName(f.key.Value)
 		e.fields = append(e.fields, fieldLine{name, f.key.Line})
 		if err := set(&e.Spec, name, f); err != nil {
 			return e, e.Blame(err)
@@ -157,6 +157,8 @@ func set(spec *idmint.Spec, name string, f pair) error {
 	switch {
 	case (name == "template" || name == "description") && (v.Kind != yaml.ScalarNode || cut || marked):
 		return fault.Invalid.In(name, "YAML reads a part of this %s as its own syntax, such as { or #: put the %[1]s in quotes", name)
+	case name == "scopes" && v.Kind == yaml.SequenceNode:
+		return setScopes(spec, v)
 	case v.Kind != yaml.ScalarNode:
 		return fault.Invalid.In(name, "%.40q holds a list or a map: give text or a number, and check the indentation", name)
 	case v.Tag != "!!null":
@@ -165,4 +167,18 @@ func set(spec *idmint.Spec, name string, f pair) error {
 		return fault.Invalid.In(name, "%.40q has no value: give one after a colon and a space, or leave the field out", name)
 	}
 	return nil
+}
+
+// fieldName gives a field one spelling, also where it is written as its flag is.
+func fieldName(key string) string { return strings.ReplaceAll(fold(key), "-", "_") }
+
+func setScopes(spec *idmint.Spec, list *yaml.Node) error {
+	scopes := make([]string, len(list.Content))
+	for i, item := range list.Content {
+		if item = follow(item); item.Kind != yaml.ScalarNode || len(strings.Fields(item.Value)) != 1 {
+			return fault.Invalid.In("scopes", "each item of scopes is one word: write it like [berlin, paris]")
+		}
+		scopes[i] = item.Value
+	}
+	return spec.Set("scopes", strings.Join(scopes, ","))
 }

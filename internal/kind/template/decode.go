@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind/alphabet"
@@ -16,6 +17,8 @@ import (
 type Fields struct {
 	// Text is the ID as it was printed, which may differ from how it was typed.
 	Text string
+	// Widths names each part with its length in characters: "text:4,year:4,counter:6".
+	Widths string
 	// Finest is the shortest period that the ID is known to be from, and Wall is
 	// that period's start, as UTC. They are zero if no year is printed.
 	Finest period.Unit
@@ -52,6 +55,7 @@ func (t *Template) decode(id string) (Fields, error) {
 	}
 	r := found[0]
 	f := Fields{Text: string(r.text), Within: r.first + r.clock(), Seq: r.values[seq], Scope: r.scope, Node: r.values[node], Shard: r.values[shard], Rand: r.rand}
+	f.Widths = t.spellWidths(&r)
 	timed := true
 	for _, other := range found[1:] {
 		if string(other.text) != f.Text {
@@ -64,6 +68,14 @@ func (t *Template) decode(id string) (Fields, error) {
 		t.date(&f, &r, timed)
 	}
 	return f, nil
+}
+
+func (t *Template) spellWidths(r *reading) string {
+	widths, at := make([]string, len(t.parts)), 0
+	for i, end := range r.ends {
+		widths[i], at = fmt.Sprintf("%s:%d", t.parts[i].kind, utf8.RuneCount(r.text[at:end])), end
+	}
+	return strings.Join(widths, ",")
 }
 
 // date fills in the shortest period that holds every time that r can be from.
@@ -89,6 +101,7 @@ func (t *Template) date(f *Fields, r *reading, timed bool) {
 // reading is one way to cut an ID into a template's parts.
 type reading struct {
 	text                   []byte // so far, as it was printed
+	ends                   []int  // of each part in text
 	values                 values
 	seen                   kindSet
 	scope, rand            string
@@ -139,6 +152,7 @@ func (t *Template) readings(id string) (found []reading, err error) {
 			if cause := t.readPart(&next, p, rest[:width]); cause != nil {
 				fail(i, cause)
 			} else {
+				next.ends = append(next.ends, len(next.text))
 				read(next, i+1, shortest, longest)
 			}
 		}
@@ -179,7 +193,7 @@ func (t *Template) readPart(r *reading, p *part, text string) error {
 	case err != nil:
 		return err
 	case r.seen.has(p.kind) && r.values[p.kind] != n:
-		return fmt.Errorf("it shows two different values for the %s", dateKinds[p.kind].name)
+		return fmt.Errorf("it shows two different values for the %s", p.kind)
 	}
 	r.seen, r.values[p.kind], r.text = r.seen.with(p.kind), n, p.append(r.text, n)
 	return nil
@@ -190,7 +204,7 @@ func (p *part) read(text string) (int64, error) {
 	if p.words != nil {
 		i := slices.IndexFunc(p.words, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) })
 		if i < 0 {
-			return 0, fmt.Errorf("it has %q where a %s such as %s belongs", text, dateKinds[p.kind].name, p.words[len(p.words)-1])
+			return 0, fmt.Errorf("it has %q where a %s such as %s belongs", text, p.kind, p.words[len(p.words)-1])
 		}
 		return int64(i + 1), nil
 	}
@@ -204,14 +218,15 @@ func (p *part) read(text string) (int64, error) {
 		return 0, fmt.Errorf("its %s starts with a zero that does not pad it", p.text)
 	}
 	if n -= p.offset; n < p.lowest || n > p.highest {
-		return 0, fmt.Errorf("its %s, %d, is not from %d to %d", dateKinds[p.kind].name, n, p.lowest, p.highest)
+		return 0, fmt.Errorf("its %s, %d, is not from %d to %d", p.kind, n, p.lowest, p.highest)
 	}
 	return n, nil
 }
 
-// finish makes the checks that need all of r's parts, and gives r a text of its own.
+// finish makes the checks that need all of r's parts, and gives r memory of its own.
 func (t *Template) finish(r *reading) error {
 	typed := r.text
+	r.ends = slices.Clone(r.ends)
 	if r.text = slices.Clone(typed); t.shows.has(check) {
 		t.putCheck(r.text, r.checkAt, r.text[r.seqAt:r.seqEnd])
 		if !t.sameCheck(typed[r.checkAt:], r.text[r.checkAt:]) {
@@ -222,7 +237,7 @@ func (t *Template) finish(r *reading) error {
 		var shown []string
 		for k := year; k <= yearDay; k++ {
 			if r.seen.has(k) {
-				shown = append(shown, fmt.Sprintf("its %s, %d", dateKinds[k].name, r.values[k]))
+				shown = append(shown, fmt.Sprintf("its %s, %d", k, r.values[k]))
 			}
 		}
 		return fmt.Errorf("no date has %s", strings.Join(shown, ", with "))

@@ -67,6 +67,13 @@ var dateKinds = [...]struct {
 	milli:      {"millisecond", "{SSS}", 0, 999},
 }
 
+func (k kind) String() string {
+	if k.dated() {
+		return dateKinds[k].name
+	}
+	return [...]string{literal: "text", seq: "counter", node: "node", shard: "shard", random: "random", check: "check", scope: "scope"}[k]
+}
+
 // values holds a number for each kind.
 type values [kinds]int64
 

@@ -138,7 +138,7 @@ func (t *Template) checkRepeats(unit period.Unit, field string) error {
 			every = "fiscal " + every
 		}
 		return fault.Invalid.In(field, "the counter restarts every %s but the template prints no %s, so IDs would repeat%s: add %s, or set reset to %s",
-			every, dateKinds[missing].name, example, dateKinds[missing].field, t.finest(unit.Plain()))
+			every, missing, example, dateKinds[missing].field, t.finest(unit.Plain()))
 	}
 	if lacksClock(t.shows, unit) != literal {
 		return unnamed("")

@@ -130,7 +130,8 @@ func TestAccessors(t *testing.T) {
 
 func TestDecode(t *testing.T) {
 	got, err := mustParse(t, "{scope}-{yyMMddHHmmssSSS}{node:2}{rand:3}{seq:4}").Decode("a-1-261225170824057070120042\r\n")
-	want := Fields{Text: "a-1-261225170824057070120042", Wall: christmas, Within: christmas.UnixMilli(), Finest: period.Second, Milli: true, Seq: 42, Scope: "a-1", Node: 7, Rand: "012"}
+	want := Fields{Text: "a-1-261225170824057070120042", Widths: "scope:3,text:1,year:2,month:2,day:2,hour:2,minute:2,second:2,millisecond:3,node:2,random:3,counter:4",
+		Wall: christmas, Within: christmas.UnixMilli(), Finest: period.Second, Milli: true, Seq: 42, Scope: "a-1", Node: 7, Rand: "012"}
 	if got != want || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}

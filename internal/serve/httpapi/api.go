@@ -68,22 +68,23 @@ type route struct {
 const sequencePath = "/v1/sequences/{name}"
 
 var (
-	scopeParam = []string{"scope"}
-	nextParams = []string{"count", "scope", "idempotency_key", "created"}
+	counterParams = []string{"scope", "date"}
+	nextParams    = []string{"count", "scope", "date", "shard_key", "encoding", "idempotency_key", "created"}
 )
 
 var routes = []route{
 	{method: "POST", path: sequencePath + "/next", role: auth.Issue, issues: true, params: nextParams, serve: (*API).next},
 	{method: "GET", path: sequencePath + "/next", role: auth.Issue, issues: true, params: nextParams, serve: (*API).next},
 	{method: "GET", path: "/v1/sequences", params: []string{"after", "limit", "match"}, serve: (*API).list},
-	{method: "GET", path: sequencePath, params: scopeParam, serve: (*API).show},
+	{method: "GET", path: sequencePath, params: counterParams, serve: (*API).show},
 	{method: "PUT", path: sequencePath, role: auth.Admin, body: true, serve: (*API).define},
 	{method: "PATCH", path: sequencePath, role: auth.Admin, body: true, serve: (*API).update},
 	{method: "GET", path: sequencePath + "/stats", params: []string{"by", "from", "to", "scope"}, serve: (*API).stats},
-	{method: "GET", path: sequencePath + "/decode/{id...}", serve: (*API).decode},
-	{method: "POST", path: sequencePath + "/raise", role: auth.Admin, body: true, params: scopeParam, serve: (*API).raise},
+	{method: "GET", path: sequencePath + "/scopes", params: []string{"after", "limit", "date"}, serve: (*API).scopes},
+	{method: "GET", path: sequencePath + "/decode/{id...}", params: []string{"encoding"}, serve: (*API).decode},
+	{method: "POST", path: sequencePath + "/raise", role: auth.Admin, body: true, params: counterParams, serve: (*API).raise},
 	{method: "POST", path: sequencePath + "/retire", role: auth.Admin, serve: (*API).retire},
-	{method: "GET", path: "/v1/decode/{id...}", params: []string{"layout", "epoch", "tick"}, serve: (*API).decodeForeign},
+	{method: "GET", path: "/v1/decode/{id...}", params: append([]string{"encoding"}, decodeFields...), serve: (*API).decodeForeign},
 	{method: "POST", path: "/v1/preview", body: true, serve: (*API).preview},
 	{method: "GET", path: "/v1/health", serve: (*API).health},
 	{method: "GET", path: "/v1/token", serve: (*API).token},

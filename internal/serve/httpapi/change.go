@@ -28,12 +28,12 @@ func (a *API) define(c call) error {
 	if err != nil {
 		return err
 	}
-	changes, err := seq.Spec().Changes(spec)
-	if err != nil {
-		return err
-	}
-	if len(changes) > 0 && keep == "" {
-		return a.update(c)
+	if keep == "" {
+		if changes, err := seq.Spec().Changes(spec); err != nil {
+			return err
+		} else if len(changes) > 0 {
+			return a.update(c)
+		}
 	}
 	if !created {
 		return c.replyStatus(http.StatusOK, seq)

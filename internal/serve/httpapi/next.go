@@ -12,6 +12,8 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/kind/alphabet"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/wire"
 )
@@ -102,6 +104,10 @@ func first[T any](small []T, n int) []T {
 
 // issue draws every ID before it writes any, so that a reply is whole or an error.
 func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
+	digits, err := kind.EncodingFor(seq.Kind(), c.query.Get("encoding"))
+	if err != nil {
+		return err
+	}
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	var ids []idmint.ID
@@ -122,7 +128,7 @@ func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
 	if wantsText(header(c.r, "Accept")) {
 		f = &textFormat
 	}
-	s.out = f.write(c.w, s.out[:0], ids, texts)
+	s.out = f.write(c.w, s.out[:0], ids, digits, texts)
 	return nil
 }
 
@@ -138,8 +144,8 @@ var (
 	textFormat = format{textType, "", "\n", "\n", func(out []byte, text string) []byte { return append(out, text...) }}
 )
 
-// write sends ids or texts through the buffer out, which it returns.
-func (f *format) write(w http.ResponseWriter, out []byte, ids []idmint.ID, texts []string) []byte {
+// write sends texts, or ids in digits if those are set, through the buffer out, which it returns.
+func (f *format) write(w http.ResponseWriter, out []byte, ids []idmint.ID, digits *alphabet.Alphabet, texts []string) []byte {
 	setType(w, f.contentType)
 	whole := true
 	out = append(out, f.open...)
@@ -153,9 +159,12 @@ func (f *format) write(w http.ResponseWriter, out []byte, ids []idmint.ID, texts
 		if i > 0 {
 			out = append(out, f.between...)
 		}
-		if ids != nil {
+		switch {
+		case digits != nil:
+			out = digits.Append(out, uint64(ids[i]), 1)
+		case ids != nil:
 			out = strconv.AppendInt(out, int64(ids[i]), 10)
-		} else {
+		default:
 			out = f.appendText(out, texts[i])
 		}
 	}

@@ -149,7 +149,11 @@ func TestEveryKindOfErrorHasADocumentedStatus(t *testing.T) {
 func TestEveryRouteConforms(t *testing.T) {
 	for _, rt := range routes {
 		s := newSite(t, true)
-		s.define("n", `{"kind":"stamp"}`)
+		if path.Base(rt.path) == "scopes" {
+			s.define("n", `{"kind":"serial","template":"{scope}-{seq}","scopes":["a"]}`)
+		} else {
+			s.define("n", `{"kind":"stamp"}`)
+		}
 		target := strings.NewReplacer("{name}/decode/{id...}", "n/decode/1", "{name}", "n", "{id...}", "01D78XZ44G0000000000000000").Replace(rt.path)
 		body := ""
 		if rt.body {

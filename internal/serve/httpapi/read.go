@@ -1,11 +1,9 @@
 package httpapi
 
 import (
-	"fmt"
 	"net/http"
 
 	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/wire"
 )
 
@@ -51,34 +49,30 @@ func (a *API) stats(c call) error {
 	})
 }
 
-func (a *API) decode(c call) error {
+// scopesBytes is the share of a budget that sorting a batch of scopes takes.
+const scopesBytes = 16 * reportBytes
+
+func (a *API) scopes(c call) error {
+	limit, err := c.number("limit", wire.MaxPage, wire.MaxScopes)
+	if err != nil {
+		return err
+	}
 	seq, err := a.sequence(c)
 	if err != nil {
 		return err
 	}
-	if err := c.grant.Allows(auth.Admin, c.name); err != nil && seq.Spec().Hide {
-		return fmt.Errorf("sequence %q hides its counter, and %w", c.name, err)
-	}
-	parts, err := seq.Decode(c.ctx, c.r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, parts)
-}
-
-// decodeForeign takes apart an ID from any system.
-func (a *API) decodeForeign(c call) error {
-	var spec idmint.Spec
-	for _, field := range []string{"layout", "epoch", "tick"} {
-		if text := c.query.Get(field); text != "" {
-			if err := spec.Set(field, text); err != nil {
+	return a.reports.With(c.ctx, scopesBytes, func() error {
+		page := wire.Scopes{Scopes: []idmint.ScopeStatus{}}
+		for scope, err := range seq.Scopes(c.ctx, c.query.Get("after")) {
+			if err != nil {
 				return err
 			}
+			if len(page.Scopes) == limit {
+				page.Next = page.Scopes[limit-1].Scope
+				break
+			}
+			page.Scopes = append(page.Scopes, scope)
 		}
-	}
-	parts, err := idmint.Decode(c.r.PathValue("id"), spec)
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, parts)
+		return c.reply(http.StatusOK, page)
+	})
 }

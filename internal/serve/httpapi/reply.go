@@ -39,6 +39,7 @@ var statuses = map[string]int{
 	fault.Exhausted.Code():   http.StatusConflict,
 	fault.Retired.Code():     http.StatusGone,
 	wire.TooLarge:            http.StatusRequestEntityTooLarge,
+	wire.Internal:            http.StatusInternalServerError,
 	fault.Clock.Code():       http.StatusServiceUnavailable,
 	fault.NoWorker.Code():    http.StatusServiceUnavailable,
 	fault.Unavailable.Code(): http.StatusServiceUnavailable,
@@ -71,6 +72,8 @@ func writeProblem(w http.ResponseWriter, err error) wire.Problem {
 	p := wire.Problem{Code: fault.KindOf(fault.Unavailable.Or(err)).Code(), Detail: err.Error(), Field: fault.FieldOf(err)}
 	if r, ok := errors.AsType[*refusal](err); ok {
 		p.Code = r.code
+	} else if fault.KindOf(err) == nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		p.Code = wire.Internal // Every failure of a store has a kind, and trying again would not help.
 	}
 	p.Status = statuses[p.Code]
 	p.Title = http.StatusText(p.Status)

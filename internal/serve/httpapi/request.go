@@ -108,11 +108,26 @@ func (c call) spec() (spec idmint.Spec, err error) {
 	return spec, err
 }
 
-// sequence returns the sequence in the path, in the scope in the query.
+// optional returns a parameter, or nil if it is not given.
+func (c call) optional(key string) *string {
+	if values := c.query[key]; len(values) > 0 {
+		return &values[0]
+	}
+	return nil
+}
+
+// sequence returns the sequence in the path, with the scope, date and shard key in the query.
 func (a *API) sequence(c call) (*idmint.Sequence, error) {
+	terms, err := wire.ParseTerms(c.optional("date"), c.optional("shard_key"))
+	if err != nil {
+		return nil, err
+	}
 	seq, err := a.Mint.Sequence(c.ctx, c.name)
-	if scope := c.query.Get("scope"); err == nil && scope != "" {
+	if err != nil {
+		return nil, err
+	}
+	if scope := c.query.Get("scope"); scope != "" {
 		seq = seq.Scope(scope)
 	}
-	return seq, err
+	return wire.With(seq, terms), nil
 }

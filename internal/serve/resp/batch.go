@@ -8,6 +8,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind/alphabet"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/metrics"
 )
@@ -27,6 +28,7 @@ type target struct {
 	seq         *idmint.Sequence
 	series      *metrics.Series
 	numeric     bool
+	digits      *alphabet.Alphabet // in which numeric IDs are spelled, if not in decimal
 
 	// The rest belongs to the batch under way.
 	wanted  int
@@ -219,6 +221,11 @@ func (c *conn) answer(r request) {
 	ids := t.ids[:r.count]
 	t.ids = t.ids[r.count:]
 	switch last := ids[r.count-1]; {
+	case t.digits != nil:
+		for _, id := range ids {
+			c.bulk(t.digits.Format(int64(id), 1))
+			c.spill()
+		}
 	case r.form != asLast:
 		for _, id := range ids {
 			c.decimal(int64(id))

@@ -15,13 +15,13 @@ const maxTargets = 128
 
 type targetKey struct{ name, scope string }
 
-// target finds what the client asks for IDs from, creating it if it may.
-func (c *conn) target(name, scope []byte) (t *target, err error) {
+// target finds what the client asks for IDs from, creating it if it may and the call is plain.
+func (c *conn) target(name, scope []byte, plain bool) (t *target, err error) {
 	if t = c.last; t != nil && t.name == string(name) && t.scope == string(scope) {
 		return t, nil
 	}
 	if t = c.targets[targetKey{string(name), string(scope)}]; t == nil {
-		if t, err = c.newTarget(string(name), string(scope)); err != nil {
+		if t, err = c.newTarget(string(name), string(scope), plain); err != nil {
 			return nil, err
 		}
 		if c.targets == nil || len(c.targets) == maxTargets {
@@ -34,14 +34,18 @@ func (c *conn) target(name, scope []byte) (t *target, err error) {
 	return t, nil
 }
 
-func (c *conn) newTarget(name, scope string) (*target, error) {
+func (c *conn) newTarget(name, scope string, plain bool) (*target, error) {
 	seq, err := c.find(auth.Issue, name)
-	if errors.Is(err, idmint.ErrNotFound) && scope == "" {
+	if errors.Is(err, idmint.ErrNotFound) && plain {
 		seq, _, err = c.create(name, 0)
 	}
 	if err == nil && scope != "" {
 		seq = seq.Scope(scope)
-		err = seq.FillStrings(context.Background(), nil) // checks the scope before it is kept
+		check := seq
+		if seq.Spec().Shards > 0 {
+			check = seq.Shard(0)
+		}
+		err = check.FillStrings(context.Background(), nil) // checks the scope before it is kept
 	}
 	if err != nil {
 		return nil, err
@@ -76,7 +80,7 @@ func (c *conn) allowed(role auth.Role, name string) error {
 }
 
 func (c *conn) numericTarget(name []byte) (*target, error) {
-	t, err := c.target(name, nil)
+	t, err := c.target(name, nil, true)
 	if err == nil && !t.numeric {
 		err = wrongType("sequence %q is a %s, whose IDs are text: use NEXT", t.name, t.seq.Kind())
 	}
@@ -145,47 +149,4 @@ func (c *conn) checkConsecutive(t *target) error {
 		return nil
 	}
 	return wrongType("sequence %q %s, so its IDs are not consecutive: use NEXT with a count", t.name, why)
-}
-
-func (c *conn) next(args [][]byte) error {
-	name, args := args[0], args[1:]
-	count, f := 1, asBulk
-	if len(args)%2 == 1 && !is(args[0], "SCOPE") && !is(args[0], "ONCE") {
-		n, err := parseInteger("count", args[0])
-		if err != nil {
-			return err
-		}
-		if n < 1 || n > wire.MaxCount {
-			return fault.Invalid.In("count", "cannot issue %d IDs in one command: ask for 1 to %d", n, wire.MaxCount)
-		}
-		count, f, args = int(n), asArray, args[1:]
-	}
-	var scope, key []byte // an empty argument is not nil
-	for ; len(args) > 0; args = args[2:] {
-		switch {
-		case len(args) > 1 && is(args[0], "SCOPE") && scope == nil:
-			scope = args[1]
-		case len(args) > 1 && is(args[0], "ONCE") && key == nil:
-			key = args[1]
-		default:
-			return syntaxError("NEXT")
-		}
-	}
-	if key != nil { // before a name is created, or memory spent
-		if err := wire.CheckOnce(string(key), count); err != nil {
-			return err
-		}
-	}
-	t, err := c.target(name, scope)
-	if err != nil {
-		return err
-	}
-	if key != nil {
-		// A key's IDs are its own, so it gets a target and a batch to itself.
-		c.settle()
-		defer c.settle()
-		once := *t
-		once.seq, t = t.seq.Once(string(key)), &once
-	}
-	return c.request(t, count, f)
 }

@@ -20,6 +20,8 @@ const (
 	MaxBody = 64 << 10
 	// MaxPage is how many sequences one page of a list may hold.
 	MaxPage = 1000
+	// MaxScopes is how many scopes one page may hold.
+	MaxScopes = 10_000
 	// SkipTimeout bounds a skip, which visits every counter of its sequence.
 	SkipTimeout = 10 * time.Minute
 )
@@ -44,6 +46,13 @@ type IDs struct {
 type List struct {
 	Sequences []idmint.Status `json:"sequences"`
 	// Next is the name to pass as after for the next page. The last has none.
+	Next string `json:"next,omitempty"`
+}
+
+// Scopes is a page of a sequence's scopes.
+type Scopes struct {
+	Scopes []idmint.ScopeStatus `json:"scopes"`
+	// Next is the scope to pass as after for the next page. The last has none.
 	Next string `json:"next,omitempty"`
 }
 
@@ -102,5 +111,6 @@ const (
 	CrossSite        = "cross_site"
 	NoRoute          = "no_route"
 	MethodNotAllowed = "method_not_allowed"
+	Internal         = "internal"
 	TooLarge         = "too_large"
 )

@@ -58,9 +58,9 @@ export const api = {
   list: (params) => call("GET", "sequences", { params }),
   status: (name, scope) => call("GET", at(name), { params: { scope } }),
   stats: (name, params) => call("GET", `${at(name)}/stats`, { params }),
-  next: (name, scope) => call("POST", `${at(name)}/next`, { params: { scope } }),
+  next: (name, params) => call("POST", `${at(name)}/next`, { params }),
   preview: (spec) => call("POST", "preview", { body: spec }),
-  decode: (id, name, layout) => call("GET", `${name ? `${at(name)}/` : ""}decode/${segment("id", id)}`, { params: { layout } }),
+  decode: (id, name, params) => call("GET", `${name ? `${at(name)}/` : ""}decode/${segment("id", id)}`, { params }),
   /** Resolves to whether the sequence is new. It never changes one that exists. */
   define: async (name, spec) => (await send("PUT", at(name), { body: spec, headers: { "If-None-Match": "*" } })).status === 201,
 };

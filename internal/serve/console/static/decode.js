@@ -4,29 +4,31 @@ import { api, Problem } from "./api.js";
 import { announce, el, fill, href } from "./dom.js";
 import { field, form } from "./form.js";
 import { capital, number, time } from "./format.js";
-import { layouts } from "./kinds.js";
+import { encodings, layouts } from "./kinds.js";
 import { segments } from "./segments.js";
 import { debounce, latest } from "./tasks.js";
-import { badge, empty, facts, table, title } from "./widgets.js";
+import { badge, empty, facts, table, title, warnings } from "./widgets.js";
 
 export function decodePage({ params, signal }) {
   const result = el("section.card", { id: "parts", "aria-label": "The ID’s parts" }, prompt());
 
-  async function decode({ id, name, layout }) {
+  async function decode({ id, name, layout, template, encoding }) {
     fill(result, prompt());
     if (name && layout) throw new Problem("a sequence has its own layout: clear one of the two", { field: "layout" });
-    const parts = await api.decode(id, name, layout);
-    const template = parts.kind === "serial" && (await api.status(name)).spec.template;
+    if (name && template) throw new Problem("a sequence has its own template: clear one of the two", { field: "template" });
+    const parts = await api.decode(id, name, { layout, template, encoding });
     if (signal.aborted) return;
-    history.replaceState(null, "", href("decode", { id, name, layout }));
-    fill(result, drawing(parts, segments(parts, template)));
+    history.replaceState(null, "", href("decode", { id, name, layout, template, encoding }));
+    fill(result, drawing(parts, segments(parts)), others(parts, { id, encoding }));
     announce(`Decoded as a ${parts.kind}. Its parts follow the form.`);
   }
 
   const node = form("form.card.decoder", decode,
-    field("id", "ID", { value: params.id, class: "mono", maxlength: 256, hint: "A UUID or a ULID needs nothing else." }),
+    field("id", "ID", { value: params.id, class: "mono", maxlength: 256, hint: "Alone, it is looked for in every sequence." }),
     field("name", "Sequence", { value: params.name, suggestions: [], oninput: debounce(() => suggest()), hint: "The one that issued it." }),
     field("layout", "Or a layout", { value: params.layout, suggestions: layouts, hint: "For a snowflake from elsewhere." }),
+    field("template", "Or a template", { value: params.template, class: "mono", hint: "For a serial from elsewhere." }),
+    field("encoding", "Encoding", { value: params.encoding, suggestions: encodings, placeholder: "decimal", hint: "Of a number." }),
     el("button.primary", { id: "decode" }, "Decode"));
 
   const names = node.querySelector("#name-list");
@@ -48,17 +50,34 @@ function drawing(parts, list) {
   const inBits = Boolean(list[0].bits);
   return [
     el("div.name", el("h2", el("code", parts.id)), badge(parts.kind)),
+    warnings(parts.warning && [parts.warning]),
     el(`div.drawing.${inBits ? "bits" : "text"}`, { "aria-hidden": "true" }, list.map(inBits ? bitField : textField)),
     el("div.columns",
       table("Parts", ["Part", inBits ? "Bits" : "Length", "Value"], list.map(({ name, hue, bits, value }) =>
         [el(`span.key.${hue}`, capital(name)), String((bits ?? [...value]).length), el("code", value)])),
       el("div",
         facts([
-          ["Time", time(parts.time)], ["Period", parts.period], ["Scope", parts.scope],
+          ["Sequence", parts.name], ["Time", when(parts)], ["Variant", parts.variant], ["UUID", parts.uuid], ["Epoch", time(parts.epoch)],
+          ["Period", parts.period], ["Scope", parts.scope],
           ["Counter", parts.counter && number(parts.counter)],
         ]),
         el("p.hint", "That an ID decodes does not mean that it was issued."))),
   ];
+}
+
+/** Spells the time no more finely than the ID holds it. */
+function when({ local, zone, time: instant }) {
+  if (!local) return time(instant?.replace(/^\+0/, ""));
+  return `${local.replace(/(\d)T/, "$1 ")} ${zone === "UTC" ? zone : `in ${zone}`}`;
+}
+
+/** Lists the other readings that a search found. */
+function others({ candidates = [] }, query) {
+  return candidates.length > 1 && el("div", { id: "others" }, el("h2", "It also fits"),
+    table("Other readings", ["Sequence", "Kind", "Time", "Note"], candidates.slice(1).map((parts) => [
+      parts.name ? el("a", { href: href("decode", { ...query, name: parts.name }) }, parts.name) : "None",
+      parts.kind, when(parts) ?? "–", parts.warning ?? "",
+    ])));
 }
 
 function bitField({ name, hue, bits }) {

@@ -3,7 +3,7 @@
 import { api, Problem } from "./api.js";
 import { el, fill, href } from "./dom.js";
 import { clearErrors, field, form, showError, values } from "./form.js";
-import { capacity, capital, date } from "./format.js";
+import { capacity, date, fieldLabel } from "./format.js";
 import { fields, kinds } from "./kinds.js";
 import { debounce, latest } from "./tasks.js";
 import { card, empty, facts, title, warnings } from "./widgets.js";
@@ -16,7 +16,7 @@ export function definePage({ user, signal }) {
 
   const group = (wanted) => Object.entries(fields)
     .filter(([, { rare = false }]) => rare === wanted)
-    .map(([name, { kinds, rare, ...settings }]) => field(name, capital(name), settings));
+    .map(([name, { kinds, rare, ...settings }]) => field(name, fieldLabel(name), settings));
   const more = el("details", el("summary", "More settings"), el("div.fields", group(true)));
   const preview = el("div", { id: "preview", "aria-live": "polite" });
 
@@ -30,7 +30,7 @@ export function definePage({ user, signal }) {
       more),
     card("Preview", preview),
     el("div.actions", el("button.primary", { id: "submit" }, "Define sequence"),
-      el("p.hint", "Afterwards, only the order, runway, keep and description can change.")));
+      el("p.hint", "Afterwards, only the order, runway, keep, description, scopes and max can change.")));
 
   function showKind() {
     const kind = node.elements.kind.value;

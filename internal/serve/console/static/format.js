@@ -63,6 +63,17 @@ export function scoped(spec) {
   return /\{\s*scope\s*\}/i.test(spec.template ?? "");
 }
 
+/** Spells the name of a spec's field as a label. */
+export function fieldLabel(name) {
+  return capital(name.replaceAll("_", " "));
+}
+
+/** Whether a call may give a date: the template prints one, and no time of day. */
+export function takesDate({ template = "" }) {
+  const dates = (template.match(/\{[^}]*\}/g) ?? []).filter((field) => !/^\{\s*(seq|scope|shard|node|rand|check)/i.test(field));
+  return dates.length > 0 && !dates.some((field) => /HH|mm|ss|SSS/.test(field));
+}
+
 export function capital(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

@@ -2,7 +2,9 @@
 
 import { api, Problem } from "./api.js";
 import { el, href } from "./dom.js";
-import { clearErrors, form, showError, values } from "./form.js";
+import { clearErrors, field, form, showError, values } from "./form.js";
+import { takesDate } from "./format.js";
+import { encodings, numeric } from "./kinds.js";
 import { card } from "./widgets.js";
 
 const kept = 5;
@@ -11,7 +13,7 @@ export function issueCard({ name, spec, user, scopeBox, chooseScope, refresh }) 
   const issued = el("ol.issued", { id: "issued", "aria-live": "polite", "aria-label": "IDs issued here, newest first" });
   const mayDecode = !spec.hide || user.role === "admin";
 
-  async function issue() {
+  async function issue(typed) {
     // The scope is the one that the user sees in the box, shown yet or not.
     const scope = scopeBox ? values(scopeBox).scope : "";
     try {
@@ -22,14 +24,18 @@ export function issueCard({ name, spec, user, scopeBox, chooseScope, refresh }) 
       showError(scopeBox, error)?.focus();
       return;
     }
-    const { ids: [id] } = await api.next(name, scope);
+    const { ids: [id] } = await api.next(name, { scope, ...typed });
     issued.prepend(el("li", el("code", id),
-      mayDecode && el("a", { href: href("decode", { id, name }), "aria-label": `Decode ${id}` }, "Decode")));
+      mayDecode && el("a", { href: href("decode", { id, name, encoding: typed.encoding }), "aria-label": `Decode ${id}` }, "Decode")));
     issued.children[kept]?.remove();
     refresh();
   }
 
   return card("Issue",
-    form("form.issue", issue, el("p.muted", "Takes a real ID, which nobody else will get."), el("button.primary", { id: "issue" }, "Issue an ID")),
+    form("form.issue", issue,
+      takesDate(spec) && field("date", "Date", { placeholder: "Today", hint: "The document’s day, such as 2026-03-31." }),
+      spec.shards && field("shard_key", "Shard key", { inputmode: "numeric", hint: "Such as the customer’s number." }),
+      numeric.includes(spec.kind) && field("encoding", "Encoding", { options: [["", "decimal"], ...encodings.map((name) => [name, name])] }),
+      el("p.muted", "Takes a real ID, which nobody else will get."), el("button.primary", { id: "issue" }, "Issue an ID")),
     issued);
 }

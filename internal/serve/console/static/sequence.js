@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { el, refill, href } from "./dom.js";
 import { field, form } from "./form.js";
-import { capacity, capital, date, number, rate, runsOut, scoped, time } from "./format.js";
+import { capacity, date, fieldLabel, number, rate, runsOut, scoped, time } from "./format.js";
 import { issueCard } from "./issue.js";
 import { latest, repeat } from "./tasks.js";
 import { usageCard } from "./usage.js";
@@ -37,7 +37,7 @@ export async function sequencePage({ params: { name = "", scope: firstScope = ""
   }
 
   const scopeBox = scoped(spec) && form("form.scope", (values) => chooseScope(values.scope),
-    field("scope", "Scope", { value: scope, placeholder: "All scopes" }), el("button", "Show"));
+    field("scope", "Scope", { value: scope, placeholder: "All scopes", suggestions: spec.scopes }), el("button", "Show"));
 
   show(status);
   repeat(refresh, signal);
@@ -69,6 +69,7 @@ function tilesOf(status) {
 
 function spell(name, value) {
   if (name === "template") return el("code", value);
+  if (Array.isArray(value)) return value.join(", ");
   return value === true ? "yes" : String(value);
 }
 
@@ -76,7 +77,7 @@ function specOf(status) {
   const { kind, description, ...fields } = status.spec;
   return facts([
     ["Looks like", el("code", status.example)],
-    ...Object.entries(fields).map(([name, value]) => [capital(name), spell(name, value)]),
+    ...Object.entries(fields).map(([name, value]) => [fieldLabel(name), spell(name, value)]),
     ["Capacity", capacity(status)],
     ["Ends", date(status.ends)],
     ["Defined", date(status.created)],

@@ -1,0 +1,72 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+// decodeFields are the fields of a spec that can describe an ID with no sequence.
+var decodeFields = []string{"layout", "epoch", "tick", "template", "zone", "reset", "year_starts", "shards"}
+
+func (a *API) decode(c call) error {
+	seq, err := a.sequence(c)
+	if err != nil {
+		return err
+	}
+	if err := c.grant.Allows(auth.Admin, c.name); err != nil && seq.Spec().Hide {
+		return fmt.Errorf("sequence %q hides its counter, and %w", c.name, err)
+	}
+	return c.decodeAs(seq.Kind(), func(id string) (idmint.Parts, error) { return seq.Decode(c.ctx, id) })
+}
+
+func (c call) decodeAs(k idmint.Kind, decode func(id string) (idmint.Parts, error)) error {
+	parts, err := wire.DecodeAs(k, c.r.PathValue("id"), c.query.Get("encoding"), decode)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, parts)
+}
+
+// decodeForeign takes apart an ID by the spec in the query, or else finds what it fits.
+func (a *API) decodeForeign(c call) error {
+	var spec idmint.Spec
+	for _, field := range decodeFields {
+		if text := c.query.Get(field); text != "" {
+			if err := spec.Set(field, text); err != nil {
+				return err
+			}
+		}
+	}
+	if spec != (idmint.Spec{}) {
+		return c.decodeAs(kind.Implied(kind.Spec(spec)), func(id string) (idmint.Parts, error) { return idmint.Decode(id, spec) })
+	}
+	found, err := wire.Find(c.r.PathValue("id"), c.query.Get("encoding"), func(id string) ([]idmint.Parts, error) { return a.search(c, id) })
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, found)
+}
+
+// search returns the readings of an ID that the caller may see.
+func (a *API) search(c call, id string) (found []idmint.Parts, err error) {
+	err = a.reports.With(c.ctx, reportBytes, func() (err error) {
+		found, err = a.Mint.Decode(c.ctx, id)
+		return err
+	})
+	found = slices.DeleteFunc(found, func(p idmint.Parts) bool { return p.Name != "" && !c.grant.Covers(p.Name) })
+	for i, p := range found {
+		if p.Counter == nil || c.grant.Allows(auth.Admin, p.Name) == nil {
+			continue
+		}
+		if seq, err := a.Mint.Sequence(c.ctx, p.Name); err != nil || seq.Spec().Hide {
+			found[i].Counter = nil
+		}
+	}
+	return found, err
+}

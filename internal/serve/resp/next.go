@@ -1,0 +1,85 @@
+package resp
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+// The options of NEXT, each of which takes one value.
+const (
+	withScope = iota
+	withKey
+	withDate
+	withShard
+	withEncoding
+)
+
+var nextOptions = [...]string{withScope: "SCOPE", withKey: "ONCE", withDate: "DATE", withShard: "SHARD", withEncoding: "ENCODING"}
+
+func nextOption(arg []byte) int {
+	return slices.IndexFunc(nextOptions[:], func(option string) bool { return is(arg, option) })
+}
+
+func optional(value []byte) *string {
+	if value == nil {
+		return nil
+	}
+	return new(string(value))
+}
+
+func (c *conn) next(args [][]byte) error {
+	name, args := args[0], args[1:]
+	count, f := 1, asBulk
+	if len(args)%2 == 1 && nextOption(args[0]) < 0 {
+		n, err := parseInteger("count", args[0])
+		if err != nil {
+			return err
+		}
+		if n < 1 || n > wire.MaxCount {
+			return fault.Invalid.In("count", "cannot issue %d IDs in one command: ask for 1 to %d", n, wire.MaxCount)
+		}
+		count, f, args = int(n), asArray, args[1:]
+	}
+	var values [len(nextOptions)][]byte // an empty argument is not nil
+	for ; len(args) > 0; args = args[2:] {
+		i := nextOption(args[0])
+		if i < 0 || len(args) == 1 || values[i] != nil {
+			return syntaxError("NEXT")
+		}
+		values[i] = args[1]
+	}
+	// These are checked before a name is created, or memory spent.
+	key, encoding := values[withKey], string(values[withEncoding])
+	terms, err := wire.ParseTerms(optional(values[withDate]), optional(values[withShard]))
+	if err == nil && encoding != "" {
+		_, err = kind.Encoding(encoding)
+	}
+	if key != nil {
+		err = cmp.Or(err, wire.CheckOnce(string(key), count))
+	}
+	if err != nil {
+		return err
+	}
+	t, err := c.target(name, values[withScope], len(values[withScope]) == 0 && terms == wire.Terms{})
+	if err != nil {
+		return err
+	}
+	if key == nil && terms == (wire.Terms{}) && encoding == "" {
+		return c.request(t, count, f)
+	}
+	// Such a call's IDs are its own, so it gets a target and a batch to itself.
+	c.settle()
+	defer c.settle()
+	own := *t
+	if own.digits, err = kind.EncodingFor(t.seq.Kind(), encoding); err != nil {
+		return err
+	}
+	if own.seq = wire.With(t.seq, terms); key != nil {
+		own.seq = own.seq.Once(string(key))
+	}
+	return c.request(&own, count, f)
+}
