@@ -74,6 +74,9 @@ func (c *benchCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	r := request{count: int64(c.Concurrency * c.Count), scope: c.Scope}
+	if seq.Spec().Shards > 0 { // Every shard costs the same.
+		r.terms.ShardKey = new(int64(0))
+	}
 	if !c.Live {
 		name, spec := twinName(c.Name), seq.Spec()
 		spec.Description = "Scratch twin of " + c.Name + ", made by idmint bench"
