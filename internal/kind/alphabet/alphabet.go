@@ -5,6 +5,7 @@
 package alphabet
 
 import (
+	"strconv"
 	"errors"
 	"math"
 	"math/bits"
@@ -116,6 +117,9 @@ func (a *Alphabet) Put(field []byte, n uint64) uint64 {
 
 // Append adds n to dst, padded with zeros to at least width.
 func (a *Alphabet) Append(dst []byte, n uint64, width int) []byte {
+	if a == Decimal && width == 1 { // strconv writes two digits at a time.
+		return strconv.AppendUint(dst, n, 10)
+	}
 	start := len(dst)
 	for range max(width, a.Width(n)) {
 		dst = append(dst, a.chars[0])
