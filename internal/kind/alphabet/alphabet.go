@@ -5,10 +5,10 @@
 package alphabet
 
 import (
-	"strconv"
 	"errors"
 	"math"
 	"math/bits"
+	"strconv"
 	"strings"
 )
 
