@@ -56,11 +56,12 @@ type grammar struct {
 
 	Next       nextCmd       `cmd:"" help:"Print the next IDs of a sequence."`
 	Define     defineCmd     `cmd:"" help:"Define a sequence, and issue nothing."`
-	Update     updateCmd     `cmd:"" help:"Change a sequence's order, runway, keep or description."`
+	Update     updateCmd     `cmd:"" help:"Change a sequence's order, runway, keep, description, scopes or max."`
 	Retire     retireCmd     `cmd:"" help:"End a sequence for good."`
 	Apply      applyCmd      `cmd:"" help:"Define and update sequences from a YAML or JSON file."`
 	List       listCmd       `cmd:"" help:"List the sequences."`
 	Show       showCmd       `cmd:"" help:"Show a sequence's spec, position and end."`
+	Scopes     scopesCmd     `cmd:"" help:"List a sequence's scopes, and what each has left."`
 	Stats      statsCmd      `cmd:"" help:"Count the IDs issued by day, month or year."`
 	Decode     decodeCmd     `cmd:"" help:"Take an ID apart."`
 	Raise      raiseCmd      `cmd:"" help:"Move counters forward."`
