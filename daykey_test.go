@@ -1,12 +1,17 @@
 package idmint_test
 
 import (
+	"context"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
+	"github.com/idmint/idmint/store/stripe"
 )
 
 const dayName = "icr:s:2026:12:25"
@@ -60,4 +65,78 @@ func TestADaysNameIsRefusedBesideAStampThatCannotShare(t *testing.T) {
 	mint := open(t, memstore.New(), newDial("2026-12-25T10:00:00Z").option())
 	issues(t, define(t, mint, serial("{yyyyMMdd}{seq:1}")), "202612251")
 	issues(t, must(mint.Define(t.Context(), dayName, strict)), "1") // a serial's IDs are no stamp's
+}
+
+func TestAStampFinishesAnInterruptedTakeOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		founder, other, clock := memstore.New(), &unwritable{Store: memstore.New()}, newDial("2026-12-25T10:00:00Z")
+		ok(t, stripe.Form(t.Context(), []store.Store{founder, other}, nil))
+		mint := open(t, must(stripe.Open(t.Context(), founder, other)), clock.option())
+		must(mint.Define(t.Context(), dayName, strict))
+		own := must(open(t, other, clock.option()).Sequence(t.Context(), dayName))
+		issues(t, own, "2")
+
+		stamp := define(t, mint, idmint.Spec{Kind: idmint.Stamp})
+		other.on.Store(true)
+		fails(t, stamp, idmint.ErrUnavailable) // only the founder shows the name as retired
+		other.on.Store(false)
+		count(t, stamp)
+		fails(t, own, idmint.ErrRetired)
+	})
+}
+
+// unwritable fails each write of a record while it is on.
+type unwritable struct {
+	store.Store
+	on atomic.Bool
+}
+
+func (u *unwritable) Swap(ctx context.Context, key string, old, value []byte) error {
+	if u.on.Load() {
+		return errDown
+	}
+	return u.Store.Swap(ctx, key, old, value)
+}
+
+// A backup can be from before the stamp took over.
+func TestAStampsSkipCountsFromTheDaysName(t *testing.T) {
+	mint := open(t, memstore.New(), newDial("2026-12-25T10:00:00Z").option())
+	ok(t, must(mint.Define(t.Context(), dayName, strict)).Raise(t.Context(), 5000))
+	stamp := define(t, mint, idmint.Spec{Kind: idmint.Stamp})
+	ok(t, stamp.Skip(t.Context(), 100))
+	equal(t, count(t, stamp), 5101)
+}
+
+func TestADayThatNeverWasDoesNotEndSweeps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st, clock := memstore.New(), newDial("2026-12-01T10:00:00Z")
+		mint := open(t, st, clock.option())
+		stamp := define(t, mint, idmint.Spec{Kind: idmint.Stamp, Keep: time.Hour})
+		count(t, stamp)
+		issues(t, must(mint.Sequence(t.Context(), "icr:s:2026:00:25")), "1") // months counted from 0
+		synctest.Wait()
+		clock.set("2026-12-05T10:00:00Z")
+		count(t, stamp)
+		synctest.Wait()
+		equal(t, slices.Contains(counters(t, st), "s/2026:12:01/"), false)
+	})
+}
+
+// A connection to the server keeps the sequence that it found before the stamp was defined.
+func TestAStampThatCannotShareEndsTheDaysName(t *testing.T) {
+	for _, spec := range []idmint.Spec{{Reset: idmint.Hour}, {Bits: 30}} {
+		st, clock := memstore.New(), newDial("2026-12-25T10:00:00Z")
+		own := must(open(t, st, clock.option()).Define(t.Context(), dayName, strict))
+		issues(t, own, "1")
+		spec.Kind = idmint.Stamp
+		count(t, define(t, open(t, st, clock.option()), spec))
+		fails(t, own, idmint.ErrRetired)
+	}
+}
+
+func TestADaysNameIsRefusedBesideAShardedStamp(t *testing.T) {
+	mint := open(t, memstore.New(), newDial("2026-12-25T10:00:00Z").option())
+	define(t, mint, idmint.Spec{Kind: idmint.Stamp, Shards: 4})
+	_, err := mint.Define(t.Context(), dayName, strict)
+	refused(t, err, idmint.ErrConflict, "could repeat its IDs")
 }

@@ -89,12 +89,41 @@ func (b *Backend) Check(ctx context.Context) error {
 		return ErrClosed
 	}
 	id, err := b.identities.Peek(ctx, b.Store)
-	return cmp.Or(err, id.Admits(b.Store, b.Striped))
+	return cmp.Or(err, id.Admits(b.Store, b.Striped), b.same(id))
+}
+
+// same refuses the target of a move, on a node that opened another store. Its address
+// leads elsewhere now, so on a pool of connections it could reserve in the old store and
+// confirm in the new one. A group checks each member's ID itself.
+func (b *Backend) same(id identity.Identity) error {
+	if b.Striped || id.Unmarked == 0 || id.ID == b.opened.ID {
+		return nil
+	}
+	return fault.Unsafe.New("%s led to the store with ID %s when this node started, and now leads to %s, which was filled by a move: restart the node",
+		b.Store, b.opened.ID, id.ID)
+}
+
+// Parts probes the stores, each for a bounded time. None serves a node that must restart.
+func (b *Backend) Parts(ctx context.Context) []draw.Part {
+	parts := b.Source.Parts(ctx)
+	if b.Striped || parts[0].Err != nil {
+		return parts
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	if id, err := b.identities.Peek(ctx, b.Store); err == nil && b.same(id) != nil {
+		parts[0].Err = b.same(id)
+		for i := range parts {
+			parts[i].Serves = false
+		}
+	}
+	return parts
 }
 
 // Identity parses the identity that was read after a grant.
 func (b *Backend) Identity(after draw.Reading) (identity.Identity, error) {
-	return b.identities.Parse(after.Store, after.Identity)
+	id, err := b.identities.Parse(after.Store, after.Identity)
+	return id, cmp.Or(err, b.same(id))
 }
 
 // Blame calls the store unavailable, unless err is nil or has a kind already.

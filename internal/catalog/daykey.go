@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
@@ -20,16 +21,56 @@ import (
 // TakeOver retires a sequence that has counted in a stamp's place in a period, if there
 // is one, and returns the ordinal that the stamp must carry on above.
 func (c *Catalog) TakeOver(ctx context.Context, stamp *Definition, periodKey string) (floor int64, err error) {
-	name, ok := keys.DayName(stamp.Name, periodKey)
-	if !ok || !stamp.Shape.SharesDays() || kind.CheckName(name) != nil {
+	if stamp.Spec.Kind != kind.Stamp {
+		return 0, nil
+	}
+	if stamp.Shape.SharesDays() {
+		return c.endDayName(ctx, stamp, periodKey)
+	}
+	// The name is refused from now on, but a caller may have found it earlier today.
+	_, err = c.endDayName(ctx, stamp, stamp.Shape.Day(c.Clock.Now()).Key)
+	return 0, err
+}
+
+// takeOverAll lifts each of a stamp's days above the sequence that counted in its place.
+func (c *Catalog) takeOverAll(ctx context.Context, stamp *Definition) error {
+	if !stamp.Shape.SharesDays() {
+		return nil
+	}
+	for r, err := range c.Backend.Records(ctx, keys.Definition(keys.DayPrefix+stamp.Name+":"), "") {
+		if err != nil {
+			return c.Backend.Blame(err)
+		}
+		name, day, _ := keys.SplitDayName(strings.TrimPrefix(r.Key, keys.Definitions))
+		if name != stamp.Name || stamp.Serves(day) != nil {
+			continue
+		}
+		floor, err := c.endDayName(ctx, stamp, day)
+		if err == nil {
+			_, err = c.lift(ctx, keys.Counter(name, day, ""), floor)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endDayName retires the counter with the name of a stamp's day, if there is one, and
+// returns its last value as an ordinal of the stamp.
+func (c *Catalog) endDayName(ctx context.Context, stamp *Definition, day string) (floor int64, err error) {
+	name, ok := keys.DayName(stamp.Name, day)
+	if !ok || kind.CheckName(name) != nil {
 		return 0, nil
 	}
 	d, err := c.Read(ctx, name)
 	if errors.Is(err, fault.NotFound) || err == nil && d.Spec.Kind != kind.Counter {
 		return 0, nil
 	}
-	if err == nil && !d.Retired {
-		d, err = c.Retire(ctx, name) // voids every later grant, so the counter's value is final
+	if err == nil {
+		// This voids every later grant, so the counter's value is final. It is done even if
+		// the name reads as retired, since that may not have reached every member of a group.
+		d, err = c.Retire(ctx, name)
 	}
 	if err != nil {
 		return 0, err

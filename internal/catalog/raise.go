@@ -77,6 +77,9 @@ func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOp
 	if err != nil || options.DryRun {
 		return d, err
 	}
+	if err := c.takeOverAll(ctx, d); err != nil { // the backup can be from before the stamp took over
+		return nil, err
+	}
 	var moved int64
 	if err := c.EachCounter(ctx, d, func(counter store.Counter) error {
 		if moved++; options.Progress != nil {

@@ -45,8 +45,8 @@ func (c *Catalog) Sweep(ctx context.Context, d *Definition, s Sweep) error {
 			return err
 		}
 		_, periodKey, _ := keys.SplitCounter(counter.Key)
-		if periodKey == "" { // left by a rival definition that lost
-			continue
+		if _, _, _, ok := period.Bounds(periodKey, d.Shape.Zone); !ok {
+			continue // left by a rival definition that lost, or by an INCR of a day that never was
 		}
 		if !s.expired(d, periodKey) {
 			break

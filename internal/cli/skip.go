@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
 )
 
 func (c *raiseCmd) skipAll(ctx context.Context, a *app) error {
@@ -47,25 +49,42 @@ func (c *raiseCmd) skipAll(ctx context.Context, a *app) error {
 }
 
 // checkAll returns the names of the sequences to skip, if every one can be skipped.
-func (c *raiseCmd) checkAll(ctx context.Context, a *app, b backend) (names []string, _ error) {
-	checked := a.stderr.progress("sequences checked", 0)
+func (c *raiseCmd) checkAll(ctx context.Context, a *app, b backend) ([]string, error) {
+	names, err := skippable(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	checked := a.stderr.progress("sequences checked", int64(len(names)))
 	defer checked.stop()
-	for s, err := range b.List(ctx, idmint.Filter{}) {
-		switch {
-		case err != nil:
+	for _, name := range names {
+		if _, err := skip(ctx, b, name, *c.Skip, idmint.SkipOptions{Force: c.Force, DryRun: true}); err != nil {
 			return nil, err
-		case s.Retired:
-		case s.Error != "": // it may have counters, which would repeat if it were passed over
-			return nil, fault.Unsafe.New("%s", s.Error)
-		case counted(s.Spec.Kind):
-			if _, err := skip(ctx, b, s.Name, *c.Skip, idmint.SkipOptions{Force: c.Force, DryRun: true}); err != nil {
-				return nil, err
-			}
-			names = append(names, s.Name)
 		}
 		checked.Add(1)
 	}
 	return names, nil
+}
+
+// skippable lists the sequences that a skip of all covers. A counter with the name of a
+// stamp's day is left out, since the skip of that stamp takes over from it.
+func skippable(ctx context.Context, b backend) (names []string, _ error) {
+	kinds := map[string]idmint.Kind{}
+	for s, err := range b.List(ctx, idmint.Filter{}) {
+		switch {
+		case err != nil:
+			return nil, err
+		case s.Retired, s.Spec.Gapless:
+		case s.Error != "": // it may have counters, which would repeat if it were passed over
+			return nil, fault.Unsafe.New("%s", s.Error)
+		case counted(s.Spec.Kind):
+			names = append(names, s.Name)
+		}
+		kinds[s.Name] = s.Spec.Kind
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		stamp, _, isDay := keys.SplitDayName(name)
+		return isDay && kinds[stamp] == idmint.Stamp && kinds[name] == idmint.Counter
+	}), nil
 }
 
 func skip(ctx context.Context, b backend, name string, n int64, options idmint.SkipOptions) (sequence, error) {

@@ -23,7 +23,7 @@ func (n *Node) Resolve(ctx context.Context, name string, own *Sequence, ownErr e
 		return own, Call{}, ownErr
 	case err == nil && !stamp.Definition().Shape.SharesDays():
 		err = fault.Conflict.In("name", "%q would count beside the stamp %q and could repeat its IDs, and only a stamp with the default bits, "+
-			"epoch and reset that is not hidden can share its counter: take IDs from the stamp, or use another name", name, stampName)
+			"epoch and reset that is not hidden or sharded can share its counter: take IDs from the stamp, or use another name", name, stampName)
 	}
 	return stamp, Call{Day: day}, err
 }
