@@ -19,6 +19,7 @@ import (
 	"github.com/idmint/idmint/internal/serve/metrics"
 	"github.com/idmint/idmint/internal/serve/server/servertest"
 	"github.com/idmint/idmint/store/memstore"
+	"github.com/idmint/idmint/store/witness"
 )
 
 func errorFeatures() (features []string) {
@@ -31,7 +32,7 @@ func errorFeatures() (features []string) {
 // respFeatures lists the commands that are served. The server does not tell them,
 // so they are read from the literal of its table.
 func respFeatures(t *testing.T) (features []string) {
-	for _, node := range sourceOf(t, "resp") {
+	for _, node := range sourceOf(t, "serve/resp") {
 		if table, ok := node.(*ast.CompositeLit); ok && table.Type != nil && types.ExprString(table.Type) == "map[string]*command" {
 			for _, entry := range table.Elts {
 				features = append(features, "resp "+stringIn(entry.(*ast.KeyValueExpr).Key))
@@ -49,14 +50,23 @@ var (
 // metricFeatures lists each metric with its type and labels, as a scrape shows
 // them. The names come from the source, so that one that is seldom shown is not missed.
 func metricFeatures(t *testing.T) (features []string) {
-	mint := servertest.Mint(t, memstore.New())
+	w := memstore.New()
+	both, err := witness.Open(t.Context(), memstore.New(), w)
+	must(t, err)
+	t.Cleanup(func() { both.Close() })
+	mint := servertest.Mint(t, both)
 	servertest.Define(t, mint, "order", `{"kind":"stamp"}`)
+	lost, err := w.Get(t.Context(), "witness/sequence/order")
+	must(t, err)
+	must(t, w.Swap(t.Context(), "witness/sequence/order", lost, nil))
+	_, err = both.Get(t.Context(), "sequence/order")
+	must(t, err)
 	m := metrics.New(mint)
 	m.Build("v1")
 	m.Error("http", "invalid")
 	m.Connections("http", 1)
 	m.Sequence("http", "order").Observe(1, time.Millisecond)
-	for _, node := range sourceOf(t, "metrics") {
+	for _, node := range sourceOf(t, "serve/metrics") {
 		name := stringIn(node)
 		if !metricName.MatchString(name) {
 			continue
