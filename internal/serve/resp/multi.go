@@ -44,7 +44,7 @@ func (c *conn) exec([][]byte) error {
 	case t == nil:
 		return fault.Invalid.New("EXEC without MULTI: send MULTI first")
 	case t.aborted:
-		return classed{"EXECABORT", fault.Invalid.New("Transaction discarded because of previous errors: mend them and send it again")}
+		return classed{"EXECABORT", fault.Invalid.New("Transaction discarded because of previous errors: fix them and send it again")}
 	}
 	c.array(t.count)
 	c.counted = map[string]int64{}
