@@ -2,6 +2,7 @@ package idmint
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/idmint/idmint/internal/backend"
@@ -152,8 +153,14 @@ func (s *Sequence) fillOnce(ctx context.Context, call issue.Call, ids []string) 
 	if s.mint.closed.Load() {
 		return backend.ErrClosed
 	}
-	return s.mint.answers.Fill(ctx, s.Name(), call.Scope, call.Terms(), *s.key, ids, func(fresh []string) (unused func(), err error) {
+	var drawn []string
+	err := s.mint.answers.Fill(ctx, s.Name(), call.Scope, call.Terms(), *s.key, ids, func(fresh []string) (unused func(), err error) {
+		drawn = fresh
 		day, err := s.seq.FillTexts(ctx, call, fresh)
 		return func() { s.seq.Unused(call, day, len(fresh)) }, err
 	})
+	if err == nil && !slices.Equal(ids, drawn) {
+		once.NoteReplay(ctx)
+	}
+	return err
 }

@@ -76,8 +76,9 @@ func fill[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) (
 			done++
 		}
 	}
-	// A sequence that has too few IDs left for a buffer may have enough for the call.
-	if err == nil || errors.Is(err, idmint.ErrExhausted) || errors.Is(err, errDisplaced) {
+	// A sequence that has too few IDs left for a buffer may have enough for the call,
+	// and a token's max_count may allow it.
+	if err == nil || errors.Is(err, idmint.ErrExhausted) || errors.Is(err, idmint.ErrDenied) && fault.FieldOf(err) == "count" || errors.Is(err, errDisplaced) {
 		err = fetch(ctx, s, ids[done:], parse)
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/access"
 	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/server"
 )
@@ -23,6 +24,7 @@ type serveCmd struct {
 	RESP       string        `variable:"" default:"127.0.0.1:8471" help:"The address for the Redis protocol, or off."`
 	AutoCreate []string      `variable:"" placeholder:"PATTERN" help:"Names, such as 'icr:*', that become strict counters at their first use over the Redis protocol."`
 	TokenFile  string        `variable:"" placeholder:"FILE" help:"The tokens and their roles. SIGHUP reloads it."`
+	AccessLog  string        `variable:"" placeholder:"FILE" help:"Where to log who took which IDs, or - for standard output. SIGHUP reopens it."`
 	NoAuth     bool          `variable:"" help:"Listen beyond loopback with no tokens."`
 	TLSCert    string        `variable:"" placeholder:"FILE" help:"The certificate for TLS on both ports."`
 	TLSKey     string        `variable:"" placeholder:"FILE" help:"Its private key."`
@@ -62,7 +64,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	signal.Notify(reload, syscall.SIGHUP)
 	config := server.Config{
 		HTTP: c.HTTP, RESP: c.RESP, AutoCreate: c.AutoCreate, TokenFile: c.TokenFile, NoAuth: c.NoAuth,
-		TLSCert: c.TLSCert, TLSKey: c.TLSKey, Drain: c.Drain, Version: buildVersion(), Reload: reload,
+		AccessLog: c.AccessLog, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Drain: c.Drain, Version: buildVersion(), Reload: reload,
 	}
 	if err := config.Check(len(a.Store) > 0); err != nil {
 		return err
@@ -100,6 +102,9 @@ func (c *serveCmd) open(ctx context.Context, a *app) error {
 		if _, err := auth.Load(c.TokenFile); err != nil {
 			return err
 		}
+	}
+	if err := access.Check(c.AccessLog); err != nil {
+		return err
 	}
 	if c.TLSCert != "" {
 		if _, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey); err != nil {

@@ -31,6 +31,8 @@ type Grant struct {
 	Role Role
 	// Patterns match the names of the sequences that it may use.
 	Patterns []string
+	// MaxCount is how many IDs one request may take, or 0 if the token sets no limit.
+	MaxCount int
 }
 
 var (
@@ -45,6 +47,14 @@ func (g *Grant) Allows(role Role, name string) error {
 		return fault.Denied.New("this token has the role %s: use one with the role %s", g.Role, role)
 	case !g.Covers(name):
 		return fault.Denied.In("name", "this token does not cover the sequence %.128q: use another, or add the name to its sequences", name)
+	}
+	return nil
+}
+
+// AllowsCount returns fault.Denied if one request may not take so many IDs.
+func (g *Grant) AllowsCount(count int) error {
+	if g.MaxCount > 0 && count > g.MaxCount {
+		return fault.Denied.In("count", "this token may take at most %d IDs in one request, not %d: ask for fewer, or raise its max_count", g.MaxCount, count)
 	}
 	return nil
 }
@@ -72,7 +82,9 @@ func Match(pattern, name string) bool {
 
 // table finds a grant by its token's digest. How long that takes depends only on
 // the digest, so it tells nothing of how near a guess came.
-type table map[[sha256.Size]byte]*Grant
+type table map[digest]*Grant
+
+type digest = [sha256.Size]byte
 
 // Tokens is the content of a token file, and is safe for concurrent use. A nil
 // *Tokens means no authentication.

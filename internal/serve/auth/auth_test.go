@@ -91,6 +91,13 @@ func TestBadFilesAreExplainedWithoutTheirContent(t *testing.T) {
 		entry + "{token: SECRET}":             "role is missing",
 		entry + "{token: read, role: SECRET}": "role is missing or unknown",
 		entry + "{token: SECRET, Token: b}":   "given twice",
+		entry + "{token: SECRET, sha256: ab}": "keep one",
+		entry + "{sha256: SECRET}":            "64 hexadecimal digits",
+		entry + "{token: 'sha256:SECRET'}":    "64 hexadecimal digits",
+
+		entry + "{sha256: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855}": "an empty token",
+		entry + "{token: a, role: read, max_count: 0}":                                       "whole number above 0",
+		entry + "{token: a, role: read, max_count: SECRET}":                                  "whole number above 0",
 
 		entry + "{token: a, role: read, sequence: [SECRET]}":                  "unknown",
 		entry + "{token: SECRET, role: read, sequences: }":                    "sequences must hold names",

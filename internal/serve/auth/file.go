@@ -3,12 +3,14 @@ package auth
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -22,6 +24,9 @@ const (
 	maxToken = 1024
 
 	example = `{name: shop, token: "…", role: issue}`
+
+	hashPrefix  = "sha256:"
+	hashCommand = `printf %s "$TOKEN" | sha256sum`
 )
 
 // Any text in the file may be a misplaced token, so errors give only its line.
@@ -70,38 +75,71 @@ func parse(data []byte) (table, error) {
 	}
 	grants, lists := table{}, patternLists{nil: everything}
 	for _, entry := range list.Content {
-		token, grant, err := parseEntry(resolve(entry), lists)
+		sum, grant, err := parseEntry(resolve(entry), lists)
 		if err != nil {
 			return nil, err
 		}
-		digest := sha256.Sum256([]byte(token))
-		if grants[digest] != nil {
+		if grants[sum] != nil {
 			return nil, at(entry, "an earlier entry has the same token: give each its own")
 		}
-		grants[digest] = grant
+		grants[sum] = grant
 	}
 	return grants, nil
 }
 
-func parseEntry(entry *yaml.Node, lists patternLists) (token string, grant *Grant, err error) {
-	f, err := fields(entry, "name", "token", "role", "sequences")
+func parseEntry(entry *yaml.Node, lists patternLists) (digest, *Grant, error) {
+	f, err := fields(entry, "name", "token", "sha256", "role", "sequences", "max_count")
 	if err != nil {
-		return "", nil, err
+		return digest{}, nil, err
 	}
-	token = text(f["token"])
+	sum, err := parseSecret(entry, f["token"], f["sha256"])
+	if err != nil {
+		return digest{}, nil, err
+	}
 	role := slices.Index(roleNames, fold(text(f["role"])))
-	switch {
-	case strings.TrimSpace(token) == "":
-		return "", nil, at(entry, "the token is missing or empty: give a long random text, in quotes")
-	case len(token) > maxToken:
-		return "", nil, at(entry, "the token is too long: use at most %d bytes", maxToken)
-	case token != strings.TrimSpace(token) || strings.ContainsFunc(token, unicode.IsControl):
-		return "", nil, at(entry, "the token holds a line break or a control character, or has a space at one end: remove it")
-	case role < 0:
-		return "", nil, at(entry, "the role is missing or unknown: use read, issue or admin")
+	if role < 0 {
+		return digest{}, nil, at(entry, "the role is missing or unknown: use read, issue or admin")
 	}
-	patterns, err := lists.read(f["sequences"])
-	return token, &Grant{Name: text(f["name"]), Role: Role(role), Patterns: patterns}, err
+	grant := &Grant{Name: text(f["name"]), Role: Role(role)}
+	if limit := f["max_count"]; limit != nil {
+		if grant.MaxCount, err = strconv.Atoi(strings.ReplaceAll(fold(text(limit)), "_", "")); err != nil || grant.MaxCount < 1 {
+			return digest{}, nil, at(limit, "max_count is not a whole number above 0: write it like 1000, or leave it out for no limit")
+		}
+	}
+	grant.Patterns, err = lists.read(f["sequences"])
+	return sum, grant, err
+}
+
+// parseSecret returns the digest of an entry's token, which is given as it is or hashed.
+func parseSecret(entry, plain, hashed *yaml.Node) (digest, error) {
+	token := text(plain)
+	switch {
+	case plain != nil && hashed != nil:
+		return digest{}, at(entry, "both token and sha256 are given: keep one")
+	case hashed != nil:
+		return parseHash(hashed)
+	case strings.HasPrefix(fold(token), hashPrefix): // taken as it is, the hash would be the password
+		return parseHash(plain)
+	case strings.TrimSpace(token) == "":
+		return digest{}, at(entry, "the token is missing or empty: give a long random text in quotes, or its hash as sha256")
+	case len(token) > maxToken:
+		return digest{}, at(entry, "the token is too long: use at most %d bytes", maxToken)
+	case token != strings.TrimSpace(token) || strings.ContainsFunc(token, unicode.IsControl):
+		return digest{}, at(entry, "the token holds a line break or a control character, or has a space at one end: remove it")
+	}
+	return sha256.Sum256([]byte(token)), nil
+}
+
+// parseHash also takes the " -" that sha256sum prints after a hash.
+func parseHash(n *yaml.Node) (digest, error) {
+	sum, err := hex.DecodeString(strings.Trim(strings.TrimPrefix(fold(text(n)), hashPrefix), " *-"))
+	if err != nil || len(sum) != sha256.Size {
+		return digest{}, at(n, "the hash is not 64 hexadecimal digits: give what %s prints", hashCommand)
+	}
+	if digest(sum) == sha256.Sum256(nil) || digest(sum) == sha256.Sum256([]byte("\n")) {
+		return digest{}, at(n, "this is the hash of an empty token: set TOKEN, and give what %s prints", hashCommand)
+	}
+	return digest(sum), nil
 }
 
 // patternLists holds each list once, however many aliases refer to it.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/access"
 	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/metrics"
@@ -31,6 +32,8 @@ type Config struct {
 	Mint    *idmint.Mint
 	Tokens  *auth.Tokens
 	Metrics *metrics.Metrics
+	// Access hears who took which IDs.
+	Access access.Recorder
 	// Batches, if set, is the memory for IDs that it shares with other protocols.
 	Batches *budget.Budget
 	// Console, if set, serves / and /console/ to anyone.

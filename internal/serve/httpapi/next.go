@@ -14,6 +14,8 @@ import (
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/kind/alphabet"
+	"github.com/idmint/idmint/internal/once"
+	"github.com/idmint/idmint/internal/serve/access"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/wire"
 )
@@ -42,6 +44,9 @@ func (a *API) next(c call) error {
 	if err != nil {
 		return err
 	}
+	if err := c.grant.AllowsCount(count); err != nil {
+		return err
+	}
 	key, keyed, err := c.idempotencyKey(count)
 	if err != nil {
 		return err
@@ -54,7 +59,8 @@ func (a *API) next(c call) error {
 		return err
 	}
 	if keyed {
-		seq = seq.Once(key)
+		seq, c.replayed = seq.Once(key), new(bool)
+		c.ctx = once.WatchReplay(c.ctx, c.replayed)
 	}
 	if count <= smallCount {
 		return a.issue(c, seq, count)
@@ -124,12 +130,22 @@ func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
 		return err
 	}
 	a.Metrics.Sequence(Protocol, seq.Name()).Observe(count, time.Since(start))
+	a.record(c, access.Draw{Sequence: seq.Name(), Count: count, Numbers: ids, Texts: texts})
 	f := &jsonFormat
 	if wantsText(header(c.r, "Accept")) {
 		f = &textFormat
 	}
 	s.out = f.write(c.w, s.out[:0], ids, digits, texts)
 	return nil
+}
+
+// record notes who took IDs, and marks the reply if they are a repeat.
+func (a *API) record(c call, draw access.Draw) {
+	draw.Protocol, draw.Grant, draw.Remote, draw.Scope = Protocol, c.grant, c.r.RemoteAddr, c.query.Get("scope")
+	if draw.Replayed = c.replayed != nil && *c.replayed; draw.Replayed {
+		c.w.Header().Set(wire.Replayed, "true")
+	}
+	a.Access.Record(draw)
 }
 
 // format is a way to list IDs.

@@ -73,7 +73,7 @@ func (a *API) health(c call) error {
 
 func (a *API) token(c call) error {
 	return c.reply(http.StatusOK, wire.Token{
-		Authentication: a.Tokens != nil, Name: c.grant.Name, Role: c.grant.Role.String(), Sequences: c.grant.Patterns,
+		Authentication: a.Tokens != nil, Name: c.grant.Name, Role: c.grant.Role.String(), Sequences: c.grant.Patterns, MaxCount: c.grant.MaxCount,
 	})
 }
 

@@ -28,8 +28,9 @@ type (
 		Name, In string
 	}
 	response struct {
-		Ref              string `json:"$ref"`
-		Headers, Content map[string]json.RawMessage
+		Ref     string `json:"$ref"`
+		Headers map[string]struct{ Required bool }
+		Content map[string]json.RawMessage
 	}
 	document struct {
 		Paths map[string]map[string]struct {
@@ -86,8 +87,8 @@ func (a answer) conform(r *http.Request) {
 	if res.Ref != "" {
 		at, res = res.Ref, described().Components.Responses[path.Base(res.Ref)]
 	}
-	for name := range res.Headers {
-		if a.Header().Get(name) == "" {
+	for name, header := range res.Headers {
+		if header.Required && a.Header().Get(name) == "" {
 			a.t.Errorf("%.100s: there is no %s", a.request, name)
 		}
 	}

@@ -28,6 +28,8 @@ type call struct {
 	name  string // of the sequence in the path
 	query url.Values
 	body  []byte
+	// replayed, in a call with an idempotency key, says whether another call drew its IDs.
+	replayed *bool
 }
 
 // header is Header.Get for a key that is already canonical.

@@ -35,6 +35,8 @@ type Metrics struct {
 	mu     sync.RWMutex
 	series map[seriesKey]*Series
 
+	takers takers
+
 	health cached[idmint.Health]
 	usage  cached[[]idmint.Status]
 }
@@ -45,6 +47,7 @@ type seriesKey struct{ protocol, name string }
 func New(mint *idmint.Mint) *Metrics {
 	m := &Metrics{
 		mint: mint, node: prometheus.NewRegistry(), series: map[seriesKey]*Series{},
+		takers: takers{counts: map[takerKey]*atomic.Uint64{}},
 		errors: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "idmint_errors_total", Help: "Requests answered with an error.",
 		}, []string{"protocol", "code"}),
@@ -55,9 +58,6 @@ func New(mint *idmint.Mint) *Metrics {
 			Name: "idmint_build_info", Help: "Always 1; the labels give the versions.",
 		}, []string{"version", "go_version"}),
 	}
-	counter := func(name, help string, read func() int64) prometheus.Collector {
-		return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
-	}
 	m.node.MustRegister(m.errors, m.connections, m.build,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		counter("idmint_store_reservations_total", "Round trips to the store for IDs or worker time.", func() int64 { return mint.Metrics().Reservations }),
@@ -65,6 +65,10 @@ func New(mint *idmint.Mint) *Metrics {
 		counter("idmint_store_went_back_total", "Times that a store had lost what it had granted.", func() int64 { return mint.Metrics().WentBack }),
 	)
 	return m
+}
+
+func counter(name, help string, read func() int64) prometheus.Collector {
+	return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 }
 
 // Build records the server's version.

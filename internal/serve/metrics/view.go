@@ -37,6 +37,7 @@ func (v view) Collect(out chan<- prometheus.Metric) {
 			out <- s.histogram(key)
 		}
 	}
+	v.collectTakers(out)
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		// A store's name is whatever was typed, which may be no valid label.
 		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {

@@ -9,6 +9,9 @@ import (
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind/alphabet"
+	"github.com/idmint/idmint/internal/once"
+	"github.com/idmint/idmint/internal/serve/access"
+	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/metrics"
 )
@@ -29,6 +32,10 @@ type target struct {
 	series      *metrics.Series
 	numeric     bool
 	digits      *alphabet.Alphabet // in which numeric IDs are spelled, if not in decimal
+	grant       *auth.Grant        // of the client when it asked
+	remote      string
+	// keyed says that seq has an idempotency key, and replayed that another call drew its IDs.
+	keyed, replayed bool
 
 	// The rest belongs to the batch under way.
 	wanted  int
@@ -73,6 +80,9 @@ type batch struct {
 
 // request leaves a place in the replies for count IDs.
 func (c *conn) request(t *target, count int, f form) error {
+	if err := c.grant.AllowsCount(count); err != nil {
+		return err
+	}
 	if c.total+count > maxBatch {
 		c.flush()
 		if c.done {
@@ -172,9 +182,16 @@ func (c *conn) fill(t *target, count int) {
 		return
 	}
 	t.series.Observe(count, c.now.Sub(start)) // requests that share a call are one sample
+	c.srv.cfg.Access.Record(access.Draw{
+		Protocol: protocol, Grant: t.grant, Remote: t.remote, Sequence: t.name, Scope: t.scope,
+		Count: count, Numbers: t.ids, Texts: t.texts, Replayed: t.replayed,
+	})
 }
 
 func (t *target) draw(ctx context.Context) error {
+	if t.keyed {
+		ctx = once.WatchReplay(ctx, &t.replayed)
+	}
 	if t.numeric {
 		return t.seq.Fill(ctx, t.ids)
 	}

@@ -50,7 +50,10 @@ func (c *conn) newTarget(name, scope string, plain bool) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &target{name: name, scope: scope, seq: seq, numeric: seq.Kind().Numeric(), series: c.srv.cfg.Metrics.Sequence(protocol, name)}, nil
+	return &target{
+		name: name, scope: scope, seq: seq, numeric: seq.Kind().Numeric(), series: c.srv.cfg.Metrics.Sequence(protocol, name),
+		grant: c.grant, remote: c.nc.RemoteAddr().String(),
+	}, nil
 }
 
 // forgetTargets settles first, since two targets for one sequence in one batch

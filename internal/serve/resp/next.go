@@ -79,7 +79,7 @@ func (c *conn) next(args [][]byte) error {
 		return err
 	}
 	if own.seq = wire.With(t.seq, terms); key != nil {
-		own.seq = own.seq.Once(string(key))
+		own.seq, own.keyed = own.seq.Once(string(key)), true
 	}
 	return c.request(&own, count, f)
 }

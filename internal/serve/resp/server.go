@@ -22,6 +22,7 @@ import (
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/access"
 	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/metrics"
@@ -36,6 +37,8 @@ type Config struct {
 	// Tokens is nil for no authentication.
 	Tokens  *auth.Tokens
 	Metrics *metrics.Metrics
+	// Access hears who took which IDs.
+	Access access.Recorder
 	// Batches, if set, is the memory for IDs that it shares with other protocols.
 	Batches *budget.Budget
 	// AutoCreate holds the patterns of the names that become strict counters at

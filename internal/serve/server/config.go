@@ -23,6 +23,8 @@ type Config struct {
 	// at their first use.
 	AutoCreate []string
 	TokenFile  string
+	// AccessLog is the file that gets a line for each draw of IDs, or "-" for standard output.
+	AccessLog string
 	// NoAuth allows listening beyond loopback without tokens.
 	NoAuth          bool
 	TLSCert, TLSKey string
@@ -30,7 +32,8 @@ type Config struct {
 	Drain   time.Duration
 	Log     *slog.Logger
 	Version string
-	// Reload makes the server read its tokens and its certificate again.
+	// Reload makes the server read its tokens and its certificate again, and reopen
+	// its access log.
 	Reload <-chan os.Signal
 	// Listening, if set, hears the addresses once they accept connections. That of
 	// a protocol that is off is nil.

@@ -44,10 +44,15 @@ func Run(ctx context.Context, c Config) error {
 	}
 	counts := metrics.New(c.Mint)
 	counts.Build(c.Version)
+	recorder, err := newRecorder(c, counts)
+	if err != nil {
+		return err
+	}
+	defer closeRecorder(recorder)
 	batches := budget.New()
 	api := httpapi.New(httpapi.Config{
 		Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, Loopback: private(c.HTTP), Log: c.Log, Version: c.Version,
-		Batches: batches, Console: console.Handler(),
+		Batches: batches, Access: recorder, Console: console.Handler(),
 	})
 	httpServer := newHTTPServer(api, maxConnections)
 	defer httpServer.Close()
@@ -55,7 +60,7 @@ func Run(ctx context.Context, c Config) error {
 		{protocol: "http", address: c.HTTP, server: httpServer},
 		{protocol: "resp", address: c.RESP, server: resp.New(resp.Config{
 			Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, AutoCreate: c.AutoCreate, Log: c.Log, Version: c.Version,
-			Batches: batches,
+			Batches: batches, Access: recorder,
 		})},
 	}
 	for _, f := range fronts {
@@ -77,6 +82,9 @@ func Run(ctx context.Context, c Config) error {
 		select {
 		case <-c.Reload:
 			secrets.reload(c.Log)
+			if recorder.Log != nil {
+				recorder.Log.Reopen()
+			}
 		case err = <-failed:
 		case <-ctx.Done():
 		}

@@ -37,6 +37,10 @@ func CheckOnce(key string, count int) error {
 	return nil
 }
 
+// Replayed is the header, set to "true", of a reply whose IDs an earlier request with
+// the same idempotency key drew.
+const Replayed = "Idempotent-Replayed"
+
 // IDs is the reply to next.
 type IDs struct {
 	IDs []string `json:"ids"`
@@ -92,6 +96,8 @@ type Token struct {
 	Role           string `json:"role"`
 	// Sequences are the patterns of the names that the caller may use.
 	Sequences []string `json:"sequences"`
+	// MaxCount is how many IDs the caller may take in one request, if its token limits that.
+	MaxCount int `json:"max_count,omitempty"`
 }
 
 // Problem is an error, as RFC 9457 problem details.
