@@ -100,6 +100,9 @@ func fetch[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) 
 			query: params("scope", s.scope, "date", s.date, "shard_key", s.shardKey, "created", s.created.Format(time.RFC3339Nano)),
 			read:  func(body []byte) bool { return readIDs(body, part, parse) },
 		}
+		if s.ref != nil {
+			r.query.Set("ref", *s.ref)
+		}
 		if len(part) > 1 {
 			r.query.Set("count", strconv.Itoa(len(part)))
 		}

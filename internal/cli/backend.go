@@ -26,6 +26,7 @@ type sequence interface {
 	Once(key string) sequence
 	On(date time.Time) sequence
 	Shard(key int64) sequence
+	Ref(ref string) sequence
 }
 
 // operations are the methods that both spell alike.
@@ -39,6 +40,10 @@ type operations interface {
 	Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint.Stat, error)
 	Decode(ctx context.Context, id string) (idmint.Parts, error)
 	Scopes(ctx context.Context, after string) iter.Seq2[idmint.ScopeStatus, error]
+	FindRef(ctx context.Context, ref string) (idmint.Entry, error)
+	FindID(ctx context.Context, id string) (idmint.Entry, error)
+	Void(ctx context.Context, id, reason string) (idmint.Entry, error)
+	Audit(ctx context.Context, query idmint.AuditQuery) iter.Seq2[idmint.Entry, error]
 	Raise(ctx context.Context, above int64) error
 	SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error
 }
@@ -50,6 +55,7 @@ type concrete[S any] interface {
 	Once(key string) S
 	On(date time.Time) S
 	Shard(key int64) S
+	Ref(ref string) S
 }
 
 // source is *idmint.Mint or *client.Client.
@@ -97,6 +103,7 @@ func (s adapted[S]) Scope(scope string) sequence { return adapt(s.concrete.Scope
 func (s adapted[S]) Once(key string) sequence    { return adapt(s.concrete.Once(key)) }
 func (s adapted[S]) On(date time.Time) sequence  { return adapt(s.concrete.On(date)) }
 func (s adapted[S]) Shard(key int64) sequence    { return adapt(s.concrete.Shard(key)) }
+func (s adapted[S]) Ref(ref string) sequence     { return adapt(s.concrete.Ref(ref)) }
 
 // backend connects to the server or the store. It creates no file: one that is
 // missing holds no sequences.

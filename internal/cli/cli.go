@@ -64,6 +64,9 @@ type grammar struct {
 	Scopes     scopesCmd     `cmd:"" help:"List a sequence's scopes, and what each has left."`
 	Stats      statsCmd      `cmd:"" help:"Count the IDs issued by day, month or year."`
 	Decode     decodeCmd     `cmd:"" help:"Take an ID apart."`
+	Find       findCmd       `cmd:"" help:"Find a gapless number from its reference, or the reverse."`
+	Void       voidCmd       `cmd:"" help:"Void a gapless number, with a reason."`
+	Audit      auditCmd      `cmd:"" help:"List every number of a gapless sequence."`
 	Raise      raiseCmd      `cmd:"" help:"Move counters forward."`
 	Move       moveCmd       `cmd:"" help:"Move everything to another store."`
 	Upgrade    upgradeCmd    `cmd:"" help:"Mark a store as being in the newest format."`

@@ -29,6 +29,7 @@ type nextCmd struct {
 	Count          int64   `short:"n" default:"1" placeholder:"N" help:"How many IDs. The default is 1."`
 	Scope          string  `placeholder:"SCOPE" help:"The shop or tenant, for a template with {scope}."`
 	IdempotencyKey *string `placeholder:"KEY" help:"Get the same IDs on every retry, for 24 hours."`
+	Ref            *string `placeholder:"REF" help:"What a gapless number is for, such as an order's ID. It gets the same number for ever."`
 	Date           *string `placeholder:"DATE" help:"The document's day, for a serial that prints a date and no time of day."`
 	ShardKey       *string `placeholder:"N" help:"The number that picks the shard, for a sequence with shards."`
 	encodingFlag   `embed:""`
@@ -43,6 +44,7 @@ Examples:
   idmint next order --kind stamp -n 3
   idmint next invoice --scope berlin --idempotency-key cart-17
   idmint next invoice --scope berlin --date 2026-03-31
+  idmint next invoice --ref order-17
   idmint next --kind uuid7
   idmint next --kind snowflake --worker 7`
 }
@@ -50,6 +52,7 @@ Examples:
 func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 	spec, flags, err := typedSpec(call)
 	terms, termsErr := wire.ParseTerms(c.Date, c.ShardKey)
+	terms.Ref = c.Ref
 	_, encodingErr := kind.EncodingFor(cmp.Or(spec.Kind, idmint.Counter), c.Encoding)
 	switch err := cmp.Or(err, termsErr, encodingErr); {
 	case err != nil:

@@ -56,7 +56,7 @@ func (a *app) rehearse(ctx context.Context, name string, spec idmint.Spec, r req
 	}
 	// One ID tries the scope. More are drawn only where their number can be at fault.
 	n := int64(1)
-	if r.key != nil || counted(spec.Kind) && status.Spec.Reset != idmint.Second && r.count > status.Capacity {
+	if r.key != nil || r.terms.Ref != nil || counted(spec.Kind) && status.Spec.Reset != idmint.Second && r.count > status.Capacity {
 		n = min(r.count, maxBatch)
 	}
 	return r.of(seq).FillStrings(ctx, make([]string, n))

@@ -24,6 +24,8 @@ type specFlags struct {
 	Max    string `group:"spec" placeholder:"N" help:"A counter's highest value, or a serial's last count."`
 	Hide   bool   `group:"spec" help:"Permute the counter, so that IDs show neither volume nor neighbours."`
 
+	Gapless bool `group:"spec" help:"Leave no hole in a counter or a serial. Every call then gives --ref."`
+
 	layoutFlags `embed:""`
 
 	Order       string `group:"spec" placeholder:"ORDER" choices:"strict trend" help:"strict, the default, or trend, which serves from blocks in memory."`

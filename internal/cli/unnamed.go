@@ -17,8 +17,8 @@ func (c *nextCmd) unnamed(ctx context.Context, a *app, spec idmint.Spec) error {
 		return fault.Invalid.New("no sequence was named: write idmint next NAME, or idmint next --kind uuid7 for IDs that need none")
 	case counted(spec.Kind):
 		return fault.Invalid.New("a %s keeps its counter under a name: write idmint next NAME --kind %[1]s", spec.Kind)
-	case c.Scope != "" || c.IdempotencyKey != nil:
-		return fault.Invalid.New("a scope or an idempotency key belongs to a sequence: name one, or leave it out")
+	case c.Scope != "" || c.IdempotencyKey != nil || c.Ref != nil:
+		return fault.Invalid.New("a scope, a reference or an idempotency key belongs to a sequence: name one, or leave it out")
 	case c.Date != nil || c.ShardKey != nil || spec.Shards != 0:
 		return fault.Invalid.New("dates and shards belong to a sequence: name one, or leave them out")
 	case spec.Kind == idmint.Snowflake && a.Worker == nil:

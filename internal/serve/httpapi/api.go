@@ -72,7 +72,7 @@ const sequencePath = "/v1/sequences/{name}"
 
 var (
 	counterParams = []string{"scope", "date"}
-	nextParams    = []string{"count", "scope", "date", "shard_key", "encoding", "idempotency_key", "created"}
+	nextParams    = []string{"count", "scope", "date", "shard_key", "encoding", "idempotency_key", "ref", "created"}
 )
 
 var routes = []route{
@@ -85,6 +85,9 @@ var routes = []route{
 	{method: "GET", path: sequencePath + "/stats", params: []string{"by", "from", "to", "scope"}, serve: (*API).stats},
 	{method: "GET", path: sequencePath + "/scopes", params: []string{"after", "limit", "date"}, serve: (*API).scopes},
 	{method: "GET", path: sequencePath + "/decode/{id...}", params: []string{"encoding"}, serve: (*API).decode},
+	{method: "GET", path: sequencePath + "/entry", params: []string{"ref", "id"}, serve: (*API).entry},
+	{method: "GET", path: sequencePath + "/audit", params: []string{"scope", "period", "date", "after", "limit"}, serve: (*API).auditPage},
+	{method: "POST", path: sequencePath + "/void", role: auth.Admin, body: true, serve: (*API).void},
 	{method: "POST", path: sequencePath + "/raise", role: auth.Admin, body: true, params: counterParams, serve: (*API).raise},
 	{method: "POST", path: sequencePath + "/retire", role: auth.Admin, serve: (*API).retire},
 	{method: "GET", path: "/v1/decode/{id...}", params: append([]string{"encoding"}, decodeFields...), serve: (*API).decodeForeign},

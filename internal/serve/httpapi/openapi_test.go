@@ -152,6 +152,9 @@ func TestEveryRouteConforms(t *testing.T) {
 		s := newSite(t, true)
 		if path.Base(rt.path) == "scopes" {
 			s.define("n", `{"kind":"serial","template":"{scope}-{seq}","scopes":["a"]}`)
+		} else if slices.Contains([]string{"entry", "audit", "void"}, path.Base(rt.path)) {
+			s.define("n", `{"kind":"counter","gapless":true}`)
+			s.do("POST /v1/sequences/n/next?ref=a", bearer("ADMIN")...).want(200)
 		} else {
 			s.define("n", `{"kind":"stamp"}`)
 		}
@@ -163,7 +166,11 @@ func TestEveryRouteConforms(t *testing.T) {
 		if path.Base(target) == "raise" {
 			body = `{"above":5}`
 		}
-		s.do(rt.method+" "+target+" "+body, bearer("ADMIN")...).want(200)
+		if path.Base(target) == "void" {
+			body = `{"id":"1","reason":"typo"}`
+		}
+		query := map[string]string{"entry": "?ref=a"}[path.Base(target)]
+		s.do(rt.method+" "+target+query+" "+body, bearer("ADMIN")...).want(200)
 		if rt.public {
 			s.do(rt.method + " " + target).want(200)
 			continue
@@ -173,7 +180,7 @@ func TestEveryRouteConforms(t *testing.T) {
 		if strings.Contains(rt.path, "{name}") {
 			s.do(rt.method+" "+target+" "+body, bearer("ISSUE")...).want(403, `"code":"denied"`)
 			s.store.Down.Store(true)
-			s.do(rt.method+" "+strings.Replace(target, "/n", "/other", 1)+" "+body, bearer("ADMIN")...).want(503, `"code":"unavailable"`)
+			s.do(rt.method+" "+strings.Replace(target, "/n", "/other", 1)+query+" "+body, bearer("ADMIN")...).want(503, `"code":"unavailable"`)
 		}
 	}
 }

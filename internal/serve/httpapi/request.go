@@ -118,7 +118,7 @@ func (c call) optional(key string) *string {
 	return nil
 }
 
-// sequence returns the sequence in the path, with the scope, date and shard key in the query.
+// sequence returns the sequence in the path, with the scope and the terms in the query.
 func (a *API) sequence(c call) (*idmint.Sequence, error) {
 	terms, err := wire.ParseTerms(c.optional("date"), c.optional("shard_key"))
 	if err != nil {
@@ -131,5 +131,6 @@ func (a *API) sequence(c call) (*idmint.Sequence, error) {
 	if scope := c.query.Get("scope"); scope != "" {
 		seq = seq.Scope(scope)
 	}
+	terms.Ref = c.optional("ref")
 	return wire.With(seq, terms), nil
 }

@@ -38,9 +38,13 @@ func init() {
 	setex := &command{run: (*conn).setex, least: 3, most: 3, usage: "name time value"}
 	ttl := &command{run: (*conn).ttl, least: 1, most: 1, usage: "name"}
 	commands = map[string]*command{
-		"NEXT":   {run: (*conn).next, least: 1, most: 2 + 2*len(nextOptions), usage: "name [count] [SCOPE scope] [ONCE key] [DATE date] [SHARD key] [ENCODING alphabet]", repeats: true},
+		"NEXT":   {run: (*conn).next, least: 1, most: 2 + 2*len(nextOptions), usage: "name [count] [SCOPE scope] [ONCE key] [DATE date] [SHARD key] [ENCODING alphabet] [REF reference]", repeats: true},
 		"INCR":   {run: (*conn).incr, least: 1, most: 1, usage: "name", repeats: true},
 		"INCRBY": {run: (*conn).incrBy, least: 2, most: 2, usage: "name count", repeats: true},
+
+		"FIND":  {run: (*conn).findEntry, least: 3, most: 3, usage: "name REF reference|ID id"},
+		"VOID":  {run: (*conn).void, least: 3, most: 3, usage: "name id reason"},
+		"AUDIT": {run: (*conn).auditPage, least: 1, most: 9, usage: "name [SCOPE scope] [PERIOD period] [AFTER cursor] [COUNT count]"},
 
 		"GET":    {run: (*conn).get, least: 1, most: 1, usage: "name"},
 		"MGET":   {run: (*conn).mget, least: 1, most: many, usage: "name [name ...]"},

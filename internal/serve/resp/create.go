@@ -3,6 +3,7 @@ package resp
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -44,7 +45,7 @@ func (c *conn) create(name string, position int64) (seq *idmint.Sequence, made b
 		return err
 	})
 	if made {
-		c.audit("created a counter", name, "start", *spec.Start)
+		c.audit("created a counter", name, slog.Int64("start", *spec.Start))
 	}
 	return seq, made, err
 }

@@ -16,9 +16,10 @@ const (
 	withDate
 	withShard
 	withEncoding
+	withRef
 )
 
-var nextOptions = [...]string{withScope: "SCOPE", withKey: "ONCE", withDate: "DATE", withShard: "SHARD", withEncoding: "ENCODING"}
+var nextOptions = [...]string{withScope: "SCOPE", withKey: "ONCE", withDate: "DATE", withShard: "SHARD", withEncoding: "ENCODING", withRef: "REF"}
 
 func nextOption(arg []byte) int {
 	return slices.IndexFunc(nextOptions[:], func(option string) bool { return is(arg, option) })
@@ -55,6 +56,7 @@ func (c *conn) next(args [][]byte) error {
 	// These are checked before a name is created, or memory spent.
 	key, encoding := values[withKey], string(values[withEncoding])
 	terms, err := wire.ParseTerms(optional(values[withDate]), optional(values[withShard]))
+	terms.Ref = optional(values[withRef])
 	if err == nil && encoding != "" {
 		_, err = kind.Encoding(encoding)
 	}

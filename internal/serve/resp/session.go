@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/idmint/idmint/internal/base/fault"
@@ -65,8 +66,8 @@ func (c *conn) logOut() {
 }
 
 // audit logs a change, and the name of the token that made it.
-func (c *conn) audit(what, name, key string, value int64) {
-	c.srv.cfg.Log.Info(what, "sequence", name, "caller", c.grant.Name, "remote", c.nc.RemoteAddr().String(), key, value, "protocol", protocol)
+func (c *conn) audit(what, name string, detail slog.Attr) {
+	c.srv.cfg.Log.Info(what, "sequence", name, "caller", c.grant.Name, "remote", c.nc.RemoteAddr().String(), detail, "protocol", protocol)
 }
 
 func (c *conn) guess(secret []byte) error {

@@ -2,6 +2,7 @@ package resp
 
 import (
 	"context"
+	"log/slog"
 	"math"
 
 	"github.com/idmint/idmint"
@@ -102,7 +103,7 @@ func (c *conn) raise(seq *idmint.Sequence, status idmint.Status, position, value
 	delete(c.counted, seq.Name())
 	err := c.ask(func(ctx context.Context) error { return seq.Raise(ctx, value) })
 	if err == nil {
-		c.audit("raised a counter", seq.Name(), "above", value)
+		c.audit("raised a counter", seq.Name(), slog.Int64("above", value))
 	}
 	return err
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/idmint/idmint/internal/kind/period"
 )
 
-// Terms are a call's date and shard key. Each is nil if the call gives none.
+// Terms are a call's date, shard key and reference. Each is nil if the call gives none.
 type Terms struct {
 	Date     *time.Time
 	ShardKey *int64
+	Ref      *string
 }
 
-// ParseTerms reads them as people type them. An empty one is refused, since it is
+// ParseTerms reads a date and a shard key as people type them. An empty one is refused, since it is
 // usually a variable that was not set.
 func ParseTerms(date, shardKey *string) (t Terms, _ error) {
 	if date != nil {
@@ -39,12 +40,16 @@ func ParseTerms(date, shardKey *string) (t Terms, _ error) {
 func With[S interface {
 	On(date time.Time) S
 	Shard(key int64) S
+	Ref(ref string) S
 }](seq S, t Terms) S {
 	if t.Date != nil {
 		seq = seq.On(*t.Date)
 	}
 	if t.ShardKey != nil {
 		seq = seq.Shard(*t.ShardKey)
+	}
+	if t.Ref != nil {
+		seq = seq.Ref(*t.Ref)
 	}
 	return seq
 }
