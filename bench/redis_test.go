@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -30,6 +31,62 @@ func goRedis(b *testing.B, server *testserver.RedisGroup, goroutines int) conten
 	return incr("go-redis", goroutines, func(key string) (int64, error) { return client.Incr(ctx, key).Result() })
 }
 
+// groupCommit is the barest way to share round trips: one INCRBY for all who wait. It has
+// no time limit, no limit to the count, and no check of the store.
+type groupCommit struct {
+	client  *redis.Client
+	mu      sync.Mutex
+	waiting *waiters
+	sending bool
+}
+
+type waiters struct {
+	count, before int64
+	done          chan struct{}
+}
+
+func (g *groupCommit) next() int64 {
+	g.mu.Lock()
+	if g.waiting == nil {
+		g.waiting = &waiters{done: make(chan struct{})}
+	}
+	w := g.waiting
+	w.count++
+	place := w.count
+	if !g.sending {
+		g.sending = true
+		go g.send()
+	}
+	g.mu.Unlock()
+	<-w.done
+	return w.before + place
+}
+
+func (g *groupCommit) send() {
+	for {
+		g.mu.Lock()
+		w := g.waiting
+		g.waiting, g.sending = nil, w != nil
+		g.mu.Unlock()
+		if w == nil {
+			return
+		}
+		w.before = must(g.client.IncrBy(ctx, "icr:group:"+time.Now().Format("2006:01:02"), w.count).Result()) - w.count
+		close(w.done)
+	}
+}
+
+func barestGroupCommit(b *testing.B, server *testserver.RedisGroup, goroutines int) contender {
+	g := &groupCommit{client: redis.NewClient(&redis.Options{Addr: server.Nodes[0].Address})}
+	b.Cleanup(func() { _ = g.client.Close() })
+	return loop("the barest group commit", goroutines, func(int) int {
+		if id := (time.Now().Unix()-1640995200)<<32 | g.next(); id < 0 {
+			panic("the stamp is negative")
+		}
+		return 1
+	})
+}
+
 // cancellable draws with a context for each caller that can end, as a request's can.
 func cancellable(b *testing.B, goroutines int, s *idmint.Sequence) contender {
 	contexts := make([]context.Context, goroutines)
@@ -54,6 +111,7 @@ func BenchmarkStrictOnRedis(b *testing.B) {
 	defer pipelining.Close()
 	compare("Strict stamps on Redis, 300 callers",
 		[]contender{drawing("idmint", 300, s), cancellable(b, 300, s), drawing("idmint, fence over SQLite", 300, fenced(b, server))},
+		barestGroupCommit(b, server, 300),
 		goRedis(b, server, 300),
 		incr("rueidis", 300, func(key string) (int64, error) {
 			return pipelining.Do(ctx, pipelining.B().Incr().Key(key).Build()).AsInt64()
