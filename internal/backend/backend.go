@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/idmint/idmint/internal/backend/bulk"
 	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/stored/identity"
@@ -21,7 +22,8 @@ var ErrClosed = fault.Unavailable.New("this Mint is closed: open another")
 
 // Backend is a node's store. It is safe for concurrent use.
 type Backend struct {
-	// Store is the store as it was given, with any wrapper round it.
+	// Store is the store that was given, with any wrapper round it, whose callers share
+	// round trips where they can.
 	store.Store
 	draw.Source
 	// Striped says that the store is a group, or a member of one.
@@ -40,7 +42,7 @@ type Backend struct {
 func Open(ctx context.Context, st store.Store, asGroup func(context.Context, ...store.Store) (store.Store, error)) (*Backend, error) {
 	asking, traits := draw.Ask(ctx)
 	id, err := identity.Load(asking, st)
-	b := &Backend{Store: st, Striped: id.Stripe != nil, Witnessed: traits().Witnessed, opened: id}
+	b := &Backend{Store: bulk.Share(st), Striped: id.Stripe != nil, Witnessed: traits().Witnessed, opened: id}
 	b.Source = single{st, b.Witnessed}
 	if err = cmp.Or(err, id.Usable(st)); err != nil {
 		return nil, b.Blame(err)

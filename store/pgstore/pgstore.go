@@ -116,10 +116,11 @@ func dialect(options Options) sqlstore.Dialect {
 
 // numbered turns each ? into $1, $2 and so on.
 func numbered(statement string, args []any) (string, []any) {
-	for n := 1; strings.Contains(statement, "?"); n++ {
-		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(n), 1)
+	parts := strings.Split(statement, "?")
+	for n := 1; n < len(parts); n++ {
+		parts[n] = "$" + strconv.Itoa(n) + parts[n]
 	}
-	return statement, args
+	return strings.Join(parts, ""), args
 }
 
 const readOnlyAdvice = "the server is read-only, as a replica is: connect to the primary"
@@ -142,6 +143,7 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 		}
 		return d
 	}
+	d.Taken = e.Code == "23505"
 	switch e.Code {
 	case "40001", "40P01", "55P03": // serialization failure, deadlock, lock time-out
 		d.Retry, d.Advice = true, "the row is locked: end the transaction that holds it, or try again"

@@ -70,12 +70,16 @@ func (s *server) commit(ctx context.Context, conn sqlstore.Conn, statement strin
 	return answer, err
 }
 
+// maxPrepared is the most arguments of a statement that is kept prepared. One with more
+// inserts many rows, and each connection would keep a plan for every number of them.
+const maxPrepared = 8
+
 // exchange runs a statement by the protocol's own messages. A commit that stops
 // waiting for its standby is reported as a success with a warning, and pgx shows
 // warnings in no other way on a connection that the caller configured.
 func exchange(ctx context.Context, conn *pgx.Conn, statement string, args []any) (int64, error) {
 	pg, bind := conn.PgConn(), &pgproto3.Bind{}
-	if prepares(conn) {
+	if len(args) <= maxPrepared && prepares(conn) {
 		prepared, err := conn.Prepare(ctx, statement, statement) // once for each connection
 		if err != nil {
 			return 0, err

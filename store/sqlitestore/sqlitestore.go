@@ -133,6 +133,7 @@ func diagnose(err error) (d sqlstore.Diagnosis) {
 	if !ok {
 		return sqlstore.Diagnosis{Advice: "the call did not finish: try again"}
 	}
+	d.Taken = e.Code() == codes.SQLITE_CONSTRAINT_PRIMARYKEY
 	switch e.Code() & 0xff {
 	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_PROTOCOL:
 		d.Retry, d.Advice = true, "the database is locked: end the transaction that holds it, and ask for IDs before your own transaction writes"

@@ -29,6 +29,8 @@ func Run(t *testing.T, fresh func(t *testing.T) (open func() store.Store)) {
 		{"SameValueRace", sameValueRace},
 		{"RecordContents", recordContents},
 		{"SwapRace", swapRace},
+		{"ManyRecords", manyRecords},
+		{"CreateEachRace", createEachRace},
 		{"DistinctKeys", distinctKeys},
 		{"SeparateSets", separateSets},
 		{"Prefixes", prefixes},

@@ -10,8 +10,8 @@ import (
 // by one call for each. Every reservation for IDs is followed by such reads.
 type Rereader interface {
 	// ReserveThenGet does as Reserve, and then as Get for each key, in order. A
-	// record that is missing is nil. With any error, ErrNotFound for the counter
-	// too, there are no records.
+	// record that is missing is nil. With an error there are no records, except that
+	// ErrNotFound for the counter may come with them.
 	//
 	// Each read must see every write that was acknowledged before the reservation
 	// became visible to others. So it runs after the reservation's commit, or in

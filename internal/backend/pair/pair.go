@@ -27,6 +27,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/idmint/idmint/internal/backend/bulk"
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/store"
 )
@@ -60,7 +61,7 @@ type Pair struct {
 
 func newPair(st, w store.Store, o Options) *Pair {
 	o.Log = cmp.Or(o.Log, slog.Default())
-	return &Pair{store: st, witness: side{w}, Options: o, node: chance.Token(8), watcher: watcher{wake: make(chan struct{}, 1)}}
+	return &Pair{store: bulk.Share(st), witness: side{bulk.Share(w)}, Options: o, node: chance.Token(8), watcher: watcher{wake: make(chan struct{}, 1)}}
 }
 
 // Open pairs the two if they are not yet, and starts to watch them.

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/idmint/idmint/internal/backend/bulk"
 	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/stored/identity"
@@ -47,7 +48,7 @@ var _ draw.Composite = (*Fence)(nil)
 // New fences the durable store that has the given ID. away is nil, or says why
 // Redis cannot be used for now. Close closes redis and leaves durable open.
 func New(durable store.Store, id string, redis Redis, away error) *Fence {
-	f := &Fence{Store: durable, id: id, redis: redis, breaker: newBreaker(redis), used: map[string]Reply{}}
+	f := &Fence{Store: bulk.Share(durable), id: id, redis: redis, breaker: newBreaker(redis), used: map[string]Reply{}}
 	if away != nil {
 		f.breaker.cause = away // Warnings says so, and the log need not
 		f.breaker.watch(keys.Probe, away)

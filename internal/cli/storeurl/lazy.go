@@ -6,6 +6,8 @@ import (
 	"iter"
 	"sync"
 
+	"github.com/idmint/idmint/internal/backend/bulk"
+	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/base/single"
 	"github.com/idmint/idmint/store"
@@ -64,7 +66,7 @@ func (l *Lazy) connect(ctx context.Context) (store.Store, error) {
 
 func (l *Lazy) opened(st store.Store, err error) error {
 	if l.err = cmp.Or(err, l.life.Err()); l.err == nil {
-		l.store = st
+		l.store = bulk.Share(st)
 	} else if err == nil {
 		go st.Close() // Close came first, and did not see it
 	}
@@ -100,6 +102,15 @@ func (l *Lazy) Reserve(ctx context.Context, r store.Request) (store.Grant, error
 		return store.Grant{}, err
 	}
 	return st.Reserve(ctx, r)
+}
+
+// ReserveThenGet implements [draw.Rereader].
+func (l *Lazy) ReserveThenGet(ctx context.Context, r store.Request, keys ...string) (store.Grant, [][]byte, error) {
+	st, err := l.connect(ctx)
+	if err != nil {
+		return store.Grant{}, nil, err
+	}
+	return draw.ReserveThenGet(ctx, st, r, keys...)
 }
 
 // Value implements [store.Store].

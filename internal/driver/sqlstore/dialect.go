@@ -63,6 +63,8 @@ type Dialect struct {
 type Diagnosis struct {
 	// Retry says that the work lost a race and changed nothing.
 	Retry bool
+	// Taken says that an INSERT met a name that is there already.
+	Taken bool
 	// NoTable says that one of the tables is missing.
 	NoTable bool
 	// Advice names the cause and the fix, where they are known.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/backend/bulk"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
@@ -72,6 +73,11 @@ func Meddled(t *testing.T, st store.Store, db *sql.DB, m Meddler) {
 		WantError(t, err, fault.Unavailable, "trigger")
 	}
 	WantError(t, st.Swap(ctx, "record", []byte(old), []byte(value)), fault.Unavailable, "trigger")
+	if m.Event == "INSERT" {
+		if created, err := st.(bulk.Driver).CreateEach(ctx, []store.Record{{Key: "another", Value: []byte("b")}}); err == nil && created[0] {
+			t.Error("CreateEach reported a record that the database did not keep")
+		}
+	}
 }
 
 // SetFormat gives an empty store an identity.
