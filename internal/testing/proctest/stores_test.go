@@ -44,6 +44,8 @@ func shareAndMove(u user) {
 		u.Fatalf("one idempotency key gave %q", answers)
 	}
 
+	audit := raceForReferences(u)
+
 	target := sqliteURL(u.T)
 	u.run("move --to", target)
 	moved := on(u.T, target)
@@ -52,6 +54,9 @@ func shareAndMove(u user) {
 	}
 	if got := moved.run(retry); !slices.Equal(got, answers[:1]) {
 		u.Errorf("after the move the idempotency key gave %q, want %s", got, answers[0])
+	}
+	if got := moved.try("audit invoice --csv"); got.stdout != audit {
+		u.Errorf("after the move the audit is %+v, want %q", got, audit)
 	}
 	for _, line := range []string{"next order", "next other --kind counter"} {
 		if r := u.try(line); r.status != 1 || r.stdout != "" || !strings.Contains(r.stderr, "moved") {
