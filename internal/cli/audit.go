@@ -69,7 +69,10 @@ func (c *auditCmd) Run(ctx context.Context, a *app) error {
 			firstMissing = cmp.Or(firstMissing, e.ID)
 		}
 	}
-	if format.end(sum); sum.Missing > 0 {
+	if format.end(sum); sum == (idmint.AuditSummary{}) && c.Scope != "" {
+		a.notef("the scope %q has no number here: its case matters, and idmint scopes lists those in use", c.Scope)
+	}
+	if sum.Missing > 0 {
 		return fault.Unsafe.New("the store has lost %s of the entries, first that of %s: they are never issued again, so account for them from your own records",
 			grouped(sum.Missing), firstMissing)
 	}

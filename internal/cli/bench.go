@@ -73,6 +73,9 @@ func (c *benchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if seq.Spec().Gapless {
+		return fault.Invalid.New("sequence %q is gapless, so the store would keep an entry of every ID for ever, a twin's too: measure a sequence that is not", c.Name)
+	}
 	r := request{count: int64(c.Concurrency * c.Count), scope: c.Scope}
 	if seq.Spec().Shards > 0 { // Every shard costs the same.
 		r.terms.ShardKey = new(int64(0))

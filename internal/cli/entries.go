@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
@@ -31,7 +33,11 @@ func (c *findCmd) Run(ctx context.Context, a *app) error {
 	case err != nil:
 		return err
 	case c.ID != nil:
-		return a.printEntry(seq.FindID(ctx, *c.ID))
+		e, err := seq.FindID(ctx, *c.ID)
+		if errors.Is(err, idmint.ErrInvalid) && seq.Spec().Gapless {
+			err = fmt.Errorf("%w (if it is a reference, put --ref before it)", err)
+		}
+		return a.printEntry(e, err)
 	}
 	return a.printEntry(seq.FindRef(ctx, *c.Ref))
 }

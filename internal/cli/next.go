@@ -59,6 +59,8 @@ func (c *nextCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 		return err
 	case c.Count < 1:
 		return fault.Invalid.New("the count is %d: ask for 1 or more", c.Count)
+	case c.Ref != nil && *c.Ref != strings.TrimSpace(*c.Ref): // such as a line of a Windows file
+		return fault.Invalid.New("the reference %.80q starts or ends with white space, and would get a number of its own for good: leave the space or line end out", *c.Ref)
 	case spec.Kind == "" && flags != nil:
 		return fault.Invalid.New("%s would have no effect without --kind: add --kind to define a sequence, or use idmint update to change one", strings.Join(flags, " and "))
 	case c.Name == nil:

@@ -50,7 +50,7 @@ func (c *raiseCmd) skipAll(ctx context.Context, a *app) error {
 
 // checkAll returns the names of the sequences to skip, if every one can be skipped.
 func (c *raiseCmd) checkAll(ctx context.Context, a *app, b backend) ([]string, error) {
-	names, err := skippable(ctx, b)
+	names, err := a.skippable(ctx, b)
 	if err != nil {
 		return nil, err
 	}
@@ -67,13 +67,15 @@ func (c *raiseCmd) checkAll(ctx context.Context, a *app, b backend) ([]string, e
 
 // skippable lists the sequences that a skip of all covers. A counter with the name of a
 // stamp's day is left out, since the skip of that stamp takes over from it.
-func skippable(ctx context.Context, b backend) (names []string, _ error) {
+func (a *app) skippable(ctx context.Context, b backend) (names []string, _ error) {
 	kinds := map[string]idmint.Kind{}
 	for s, err := range b.List(ctx, idmint.Filter{}) {
 		switch {
 		case err != nil:
 			return nil, err
-		case s.Retired, s.Spec.Gapless:
+		case s.Retired:
+		case s.Spec.Gapless: // whoever restores must not think that the skip has made it safe
+			a.warnf("%q is gapless, so no skip covers it: before other callers start, ask again for each reference since the backup, in the order of their numbers", s.Name)
 		case s.Error != "": // it may have counters, which would repeat if it were passed over
 			return nil, fault.Unsafe.New("%s", s.Error)
 		case counted(s.Spec.Kind):
