@@ -192,6 +192,8 @@ func (t *Template) readPart(r *reading, p *part, text string) error {
 	switch {
 	case err != nil:
 		return err
+	case r.seen.has(p.kind) && r.values[p.kind] != n && p.kind == year && t.starts == 0 && t.spansYears():
+		return errors.New("it shows two different years, which takes a year_starts such as 04-01")
 	case r.seen.has(p.kind) && r.values[p.kind] != n:
 		return fmt.Errorf("it shows two different values for the %s", p.kind)
 	}

@@ -154,16 +154,23 @@ func TestWarnings(t *testing.T) {
 		"%Y{seq}": "%Y in", "{yyyy}MMDD{seq}": "MMDD in",
 		"{check}{seq}": "put it after {seq}", "RF{seq}{check:rf}": "write RF{check:rf} first", "{check:rf}{seq}": "write RF before",
 		"{seq:4:hex}{check}": "only digits", "{seq:4:base62}{check:alnum}": "letter case",
+		"{fy:2}-{FYEND:2}/{seq}": "set year_starts",
 	} {
 		if got := mustParse(t, text).Warnings(2026); len(got) != 1 || !strings.Contains(got[0], words) {
 			t.Errorf("%q: got %q", text, got)
 		}
 	}
 	for _, text := range []string{
-		"B01{seq:8}", "3571285200{seq:7}{check:gs1}", "RF{check:rf}{seq}", "{check:seq}{seq:4:hex}", "COMMODDITY-{seq}", "X2000-{seq}", "2026-{yyyy}-{seq}", "YYZ{seq}",
+		"B01{seq:8}", "3571285200{seq:7}{check:gs1}", "RF{check:rf}{seq}", "{check:seq}{seq:4:hex}", "COMMODDITY-{seq}", "X2000-{seq}", "2026-{yyyy}-{seq}", "YYZ{seq}", "{fy:4}/{seq}",
 	} {
 		if got := mustParse(t, text).Warnings(2026); got != nil {
 			t.Errorf("%q: got %q", text, got)
 		}
+	}
+}
+
+func TestDecodeAsksForTheYearsStart(t *testing.T) {
+	if _, err := mustParse(t, "{fy:2}-{fyend:2}/{seq}").Decode("25-26/1"); err == nil || !strings.Contains(err.Error(), "year_starts") {
+		t.Errorf("got %v", err)
 	}
 }

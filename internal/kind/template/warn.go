@@ -27,6 +27,9 @@ func (t *Template) Warnings(written int) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s in the template is plain text and will never change: for the date, put its letters in braces, as in {yyyyMMdd} or {yyyy}.", typed))
 		}
 	}
+	if t.starts == 0 && t.spansYears() {
+		warnings = append(warnings, "{fy} and {fyend} print the same year, as the fiscal year starts on 1 January: set year_starts, such as 04-01.")
+	}
 	checkAt := slices.IndexFunc(t.parts, func(p part) bool { return p.kind == check })
 	seqAt := slices.IndexFunc(t.parts, func(p part) bool { return p.kind == seq })
 	switch {
@@ -43,6 +46,15 @@ func (t *Template) Warnings(written int) (warnings []string) {
 		warnings = append(warnings, "{check} ignores letter case, which matters in base62: use {check:seq}.")
 	}
 	return warnings
+}
+
+// spansYears reports whether the template prints both a fiscal year's start and its end.
+// It goes by the fields' names, since without a year's start both are of the kind year.
+func (t *Template) spansYears() bool {
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(t.parts, func(p part) bool { return slices.Contains(names, p.text) })
+	}
+	return has("{fy}", "{fy:2}", "{fy:4}") && has("{fyend}", "{fyend:2}", "{fyend:4}")
 }
 
 // typedDate returns what looks like a date in a literal.
