@@ -70,6 +70,7 @@ func (a *app) openNode(ctx context.Context, create bool) error {
 		n.store, err = a.openGroup(ctx, urls)
 	case urls[0].Missing() && !create:
 		n.store, n.missing, log = standIn{memstore.New(), urls[0]}, true, slog.New(slog.DiscardHandler)
+		err = a.checkNotEmptied(ctx, n.store)
 	default:
 		n.store, err = a.openStore(ctx, urls[0])
 	}

@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
+	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/cli/storeurl"
 	"github.com/idmint/idmint/store"
@@ -54,7 +58,9 @@ func (c *witnessCmd) Run(ctx context.Context, a *app) error {
 	case c.Require:
 		state, err = witness.Require(ctx, st, w)
 	case c.Refill:
-		state, err = witness.Refill(ctx, st, w, c.Force)
+		if state, err = witness.Refill(ctx, st, w, c.Force); err == nil && !state.Required {
+			a.warnf("the witness is not required, so it lacks what any node issued without it: if one did, run idmint raise --all --skip N before the nodes start")
+		}
 	default:
 		state, err = witness.Level(ctx, st, w)
 	}
@@ -68,11 +74,19 @@ func (c *witnessCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (c *witnessCmd) drop(ctx context.Context, a *app, st, w store.Store) error {
-	if !a.typed["witness"] {
-		w = nil // the one in the variable is likely to be gone
+	err := witness.Drop(ctx, st, w, c.Force)
+	if err != nil && w != nil && !a.typed["witness"] {
+		w = nil // the one in the variable may well be gone
+		err = witness.Drop(ctx, st, nil, c.Force)
 	}
-	if err := witness.Drop(ctx, st, w, c.Force); err != nil {
+	switch {
+	case w != nil && errors.Is(err, fault.Unavailable):
+		return fmt.Errorf("nothing is dropped until the two are level, so leave --witness out if it is gone for good: %w", err)
+	case err != nil:
 		return err
+	case w == nil:
+		a.warnf("the witness was neither compared with the store nor told: if the store has just been restored or failed over, " +
+			"run idmint raise --all --skip N; and never refill a store from that witness")
 	}
 	if a.JSON {
 		return a.printPair(st, nil, witness.State{Reason: "the witness was dropped"})
@@ -126,8 +140,44 @@ func (a *app) witnessed(ctx context.Context, st store.Store) (store.Store, error
 	if w == nil {
 		return st, err
 	}
-	if st, err = witness.Open(ctx, st, w, witness.WithGrace(a.WitnessGrace), witness.WithLogger(a.log)); err == nil {
-		a.closers = append(a.closers, st.Close)
+	if st, err = witness.Open(ctx, st, w, witness.WithGrace(a.WitnessGrace), witness.WithLogger(a.log)); err != nil {
+		return nil, err
+	}
+	if a.closers = append(a.closers, st.Close); a.WitnessGrace > 0 && !a.serving {
+		err = a.awaitWitness(ctx, draw.TraitsOf(ctx, st).Witnessed)
 	}
 	return st, err
+}
+
+// awaitWitness waits until the witness answers or its grace has run out. A command that
+// runs once would otherwise fail before it could use the grace.
+func (a *app) awaitWitness(ctx context.Context, pair draw.Witnessed) error {
+	const askEvery = 250 * time.Millisecond
+	limit := time.Now().Add(a.WitnessGrace + 4*store.Timeout) // the node's own looks take time too
+	for tries := 0; ; tries++ {
+		parts := pair.Parts(ctx)
+		st, w := parts[0], parts[1]
+		if st.Serves || st.Err != nil || !errors.Is(w.Err, fault.Unavailable) || time.Now().After(limit) {
+			return nil
+		}
+		if tries == 0 {
+			a.notef("the witness %s is away: waiting %s for it", w.Name, a.WitnessGrace)
+		}
+		if err := chance.Sleep(ctx, askEvery); err != nil {
+			return err
+		}
+	}
+}
+
+// checkNotEmptied refuses the stand-in for a missing file if the witness shows that
+// there was a store. It would answer that no sequence was ever defined.
+func (a *app) checkNotEmptied(ctx context.Context, standIn store.Store) error {
+	w, err := a.witnessStore()
+	if w == nil {
+		return err
+	}
+	if _, err := witness.Status(ctx, standIn, w); errors.Is(err, fault.Unsafe) {
+		return err
+	}
+	return nil
 }

@@ -103,7 +103,7 @@ func (p *Pair) tryToAgree(ctx context.Context, last *agreement, in intent) (*agr
 }
 
 func (p *Pair) factsOf(inStore, inWitness []byte, last *agreement) (f facts, err error) {
-	f = facts{storeName: p.store, witnessName: p.witness, newID: identity.New().ID}
+	f = facts{storeName: p.store, witnessName: p.witness, address: p.witness.address(), newID: identity.New().ID}
 	if last != nil {
 		f.known, f.released = last.pairing, last.released
 	}

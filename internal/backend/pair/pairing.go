@@ -27,6 +27,8 @@ const (
 type facts struct {
 	storeName, witnessName store.Store
 	store, witness         identity.Identity // zero if missing
+	// address is the witness's, as a pairing holds it.
+	address string
 	// newID is for a witness that has no ID.
 	newID string
 	// known is the pairing that the node last saw on both sides, or nil.
@@ -137,7 +139,7 @@ func (f facts) latest() (*identity.Pairing, error) {
 // one, is what has become of the paired one. If it is not, the node was given the wrong
 // address, and nodes that asked different witnesses would protect nothing.
 func (f facts) standsInFor(paired identity.Pairing, in intent) bool {
-	sameAddress := paired.Address == f.witnessName.String()
+	sameAddress := paired.Address == f.address
 	// One address can be two servers, as localhost is. So a former witness is taken
 	// back only by a node that has seen the change happen, or by an operator.
 	changed := f.known != nil && !f.released && f.known.Witness != f.witness.ID
@@ -145,12 +147,12 @@ func (f facts) standsInFor(paired identity.Pairing, in intent) bool {
 }
 
 func (f facts) wrongWitness(paired identity.Pairing) error {
-	if paired.Address == f.witnessName.String() {
+	if paired.Address == f.address {
 		return fault.Unsafe.In("witness", "%s is a former witness of %s, and another at that address has replaced it: "+
 			"see that the address means the same server to every node, or after a restore run idmint witness", f.witnessName, f.storeName)
 	}
 	return fault.Unsafe.In("witness", "the witness of %s is %s, not %s: give that address, or first give that witness up with idmint witness --drop",
-		f.storeName, paired.Address, f.witnessName)
+		f.storeName, paired.Address, f.address)
 }
 
 // renewed returns the pairing that follows last. An empty witness gets a new ID, so that
@@ -158,7 +160,7 @@ func (f facts) wrongWitness(paired identity.Pairing) error {
 func (f facts) renewed(last identity.Pairing, in intent) *identity.Pairing {
 	next := identity.Pairing{
 		Number: last.Number + 1, Store: f.store.ID, Witness: f.witness.ID,
-		Address: f.witnessName.String(), Required: last.Required || in == requiring,
+		Address: f.address, Required: last.Required || in == requiring,
 	}
 	if next.Witness == "" {
 		next.Witness = f.newID

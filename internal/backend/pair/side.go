@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"path/filepath"
 	"strings"
 
 	"github.com/idmint/idmint/internal/backend/draw"
@@ -24,6 +25,18 @@ func inWitness(key string) string {
 		return key
 	}
 	return keys.Witnessed + key
+}
+
+// address names the witness in a pairing. A file gets its whole path: a relative one
+// names another file in each folder, which would pass for the witness after a wipe.
+func (s side) address() string {
+	const scheme = "sqlite:"
+	if path, isFile := strings.CutPrefix(s.String(), scheme); isFile {
+		if whole, err := filepath.Abs(path); err == nil {
+			return scheme + whole
+		}
+	}
+	return s.String()
 }
 
 func (s side) blame(err error) error {
