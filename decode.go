@@ -109,11 +109,15 @@ func Decode(id string, spec Spec) (Parts, error) {
 	return Parts(parts), err
 }
 
-// Decode takes apart one of the sequence's IDs, and undoes any hiding. It does not
-// use the store.
-func (s *Sequence) Decode(_ context.Context, id string) (Parts, error) {
-	d := s.definition()
-	found, err := d.Shape.Decode(id, d.Name, d.Created, s.mint.catalog.Clock.Now())
+// Decode takes apart one of the sequence's IDs, also of a template that was replaced, and
+// undoes any hiding. It asks the store only about an ID that does not fit, for a newer template.
+func (s *Sequence) Decode(ctx context.Context, id string) (Parts, error) {
+	now := s.mint.catalog.Clock.Now()
+	found, _, err := s.definition().Decode(id, now)
+	if err != nil {
+		s.seq.Latest().Reread(ctx)
+		found, _, err = s.definition().Decode(id, now)
+	}
 	return Parts(found.Parts), err
 }
 

@@ -103,7 +103,10 @@ func (s *Sequence) fillRef(ctx context.Context, call issue.Call, ids []string) e
 	if err == nil {
 		ids[0], err = s.mint.gapless.Issue(ctx, s.seq, *s.ref, document)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.seq.ConfirmUse(ctx, document.Period)
 }
 
 // fillRefNumber is fillRef for a counter.
@@ -115,40 +118,32 @@ func (s *Sequence) fillRefNumber(ctx context.Context, call issue.Call, ids []ID)
 	return ids[0].UnmarshalText([]byte(texts[0]))
 }
 
-func (s *Sequence) raiseGapless(ctx context.Context, call issue.Call, above int64) error {
+// entry returns the entry that find gives, of the sequence in its present shape.
+func (s *Sequence) entry(ctx context.Context, find func(gapless.Sequence) (gapless.Entry, error)) (Entry, error) {
+	s.seq.Latest().Reread(ctx)
+	s = s.latest()
 	if err := s.checkGapless(); err != nil {
-		return err
+		return Entry{}, err
 	}
-	return s.mint.gapless.Raise(ctx, s.seq, s.seq.Period(call), call.Scope, above)
+	e, err := find(s.seq)
+	return Entry(e), err
 }
 
 // FindRef returns the entry of a reference in any scope, or ErrNotFound. It issues nothing.
 func (s *Sequence) FindRef(ctx context.Context, ref string) (Entry, error) {
-	if err := s.checkGapless(); err != nil {
-		return Entry{}, err
-	}
-	e, err := s.mint.gapless.FindRef(ctx, s.seq, ref)
-	return Entry(e), err
+	return s.entry(ctx, func(seq gapless.Sequence) (gapless.Entry, error) { return s.mint.gapless.FindRef(ctx, seq, ref) })
 }
 
 // FindID returns the entry of an ID, or ErrNotFound if it was never issued.
 func (s *Sequence) FindID(ctx context.Context, id string) (Entry, error) {
-	if err := s.checkGapless(); err != nil {
-		return Entry{}, err
-	}
-	e, err := s.mint.gapless.FindID(ctx, s.seq, id)
-	return Entry(e), err
+	return s.entry(ctx, func(seq gapless.Sequence) (gapless.Entry, error) { return s.mint.gapless.FindID(ctx, seq, id) })
 }
 
 // Void marks an ID of a gapless sequence as void for good, with a reason of at most 1,024
 // bytes. The entry stays, and neither its number nor its reference is used again. A second
 // call changes nothing, and gets ErrConflict if its reason is another.
 func (s *Sequence) Void(ctx context.Context, id, reason string) (Entry, error) {
-	if err := s.checkGapless(); err != nil {
-		return Entry{}, err
-	}
-	e, err := s.mint.gapless.Void(ctx, s.seq, id, reason)
-	return Entry(e), err
+	return s.entry(ctx, func(seq gapless.Sequence) (gapless.Entry, error) { return s.mint.gapless.Void(ctx, seq, id, reason) })
 }
 
 // Audit yields every number of a gapless sequence, missing ones too, by period, scope and
@@ -156,6 +151,8 @@ func (s *Sequence) Void(ctx context.Context, id, reason string) (Entry, error) {
 // of entries. An error ends the list.
 func (s *Sequence) Audit(ctx context.Context, query AuditQuery) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
+		s.seq.Latest().Reread(ctx)
+		s := s.latest()
 		call, err := s.seq.Check(ctx, s.call, issue.Reads)
 		if err = cmp.Or(s.checkGapless(), err); err != nil {
 			yield(Entry{}, err)

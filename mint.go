@@ -34,6 +34,8 @@ type Mint struct {
 	gapless *gapless.Node
 	jobs    *jobs.Queue
 
+	serials serialIndex
+
 	clockSteps atomic.Int64
 	closed     atomic.Bool
 }
@@ -95,7 +97,8 @@ func (m *Mint) Close() error {
 
 // Define creates a sequence, or checks that the one with this name has the same
 // shape, and issues nothing. Any number of nodes may call it at once. It never
-// changes a sequence, even if spec has another Order: [Mint.Update] does.
+// changes a sequence, even if spec has another Order: [Mint.Update] does. It also accepts
+// a template that was used and then replaced, and the sequence keeps its present one.
 func (m *Mint) Define(ctx context.Context, name string, spec Spec) (*Sequence, error) {
 	s, _, err := m.Create(ctx, name, spec)
 	return s, err

@@ -1,6 +1,7 @@
 package idmint
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/idmint/idmint/internal/base/fault"
@@ -14,20 +15,44 @@ import (
 // is refused, because its values follow no order. So is a gapless series that has
 // issued a number.
 func (s *Sequence) Raise(ctx context.Context, above int64) error {
-	call, err := s.seq.Check(ctx, s.call, issue.Raises)
-	if err != nil {
-		return err
-	}
 	m := s.mint
-	d, err := m.catalog.CheckRaise(ctx, s.seq.Definition().Name, above)
+	seq, call, err := s.checkRaise(ctx, above)
 	if err != nil {
 		return err
 	}
+	d := seq.Definition()
 	if d.Spec.Gapless {
-		return s.raiseGapless(ctx, call, above)
+		return m.gapless.Raise(ctx, seq, seq.Period(call), call.Scope, above)
 	}
-	_, err = m.node.Adopt(m.catalog.Raise(ctx, d, s.seq.Period(call), call.Scope, above))
+	_, err = m.node.Adopt(m.catalog.Raise(ctx, d, seq.Period(call), call.Scope, above))
 	return err
+}
+
+// PreviewRaise checks a raise, changes nothing, and returns the status that would follow.
+// Its Example shows the next ID.
+func (s *Sequence) PreviewRaise(ctx context.Context, above int64) (Status, error) {
+	seq, call, err := s.checkRaise(ctx, above)
+	if err != nil {
+		return Status{}, err
+	}
+	d := seq.Definition()
+	if d.Spec.Gapless {
+		if err := s.mint.gapless.CheckRaise(ctx, seq, seq.Period(call), call.Scope, above); err != nil {
+			return Status{}, err
+		}
+	}
+	return s.mint.foresee(ctx, d, d, call, func(was int64) int64 { return max(was, d.Shape.OrdinalsUpTo(above)) })
+}
+
+// checkRaise returns the sequence in the shape that the store holds now, if it can be raised.
+func (s *Sequence) checkRaise(ctx context.Context, above int64) (*issue.Sequence, issue.Call, error) {
+	m := s.mint
+	seq, err := m.node.Adopt(m.catalog.Read(ctx, s.seq.Definition().Name))
+	if err != nil {
+		return nil, s.call, err
+	}
+	call, err := seq.Check(ctx, s.call, issue.Raises)
+	return seq, call, cmp.Or(err, m.catalog.CheckRaise(seq.Definition(), above))
 }
 
 // Skip moves every counter of the sequence on by n IDs, after its store was
@@ -58,4 +83,15 @@ func (s *Sequence) SkipWith(ctx context.Context, n int64, options SkipOptions) e
 	m := s.mint
 	_, err := m.node.Adopt(m.catalog.Skip(ctx, s.seq.Definition().Name, n, catalog.SkipOptions(options)))
 	return err
+}
+
+// PreviewSkip checks a skip as SkipWith does, changes nothing, and returns the status that
+// would follow. Its Example shows the next ID.
+func (s *Sequence) PreviewSkip(ctx context.Context, n int64, options SkipOptions) (Status, error) {
+	options.DryRun = true
+	if err := s.SkipWith(ctx, n, options); err != nil {
+		return Status{}, err
+	}
+	d := s.seq.Latest().Definition()
+	return s.mint.foresee(ctx, d, d, s.call, func(was int64) int64 { return d.AfterSkip(s.mint.period(d, s.call), was, n) })
 }

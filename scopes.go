@@ -22,7 +22,7 @@ func (s *Sequence) Scopes(ctx context.Context, after string) iter.Seq2[ScopeStat
 			yield(ScopeStatus{}, err)
 			return
 		}
-		for scope, err := range s.mint.stats.Scopes(ctx, d, s.seq.Period(call), after) {
+		for scope, err := range s.mint.stats.Scopes(ctx, d, s.mint.period(d, call), after) {
 			if !yield(ScopeStatus{Usage(scope.Usage), scope.Twin}, err) {
 				return
 			}

@@ -25,7 +25,9 @@ type Sequence struct {
 	plain bool    // it has none of these, so a call may take the fast path
 }
 
-func (s *Sequence) definition() *catalog.Definition { return s.seq.Definition().Of(s.call.Day) }
+func (s *Sequence) definition() *catalog.Definition {
+	return s.seq.Latest().Definition().Of(s.call.Day)
+}
 
 // Name returns the sequence's name.
 func (s *Sequence) Name() string { return s.definition().Name }
@@ -87,7 +89,8 @@ func (s *Sequence) Next(ctx context.Context) (ID, error) {
 		return ID(id), nil
 	}
 	if s.plain {
-		if id, ok, err := s.seq.Next(ctx, &s.shortcut); ok || err != nil {
+		seq := s.seq.Latest()
+		if id, ok, err := seq.Next(ctx, &s.shortcut); ok || err != nil && !seq.Replaced(ctx, err) {
 			return ID(id), err
 		}
 	}
@@ -99,7 +102,8 @@ func (s *Sequence) Next(ctx context.Context) (ID, error) {
 // NextString returns the next ID of any kind, as text.
 func (s *Sequence) NextString(ctx context.Context) (string, error) {
 	if s.plain {
-		if id, ok, err := s.seq.NextText(ctx); ok || err != nil {
+		seq := s.seq.Latest()
+		if id, ok, err := seq.NextText(ctx); ok || err != nil && !seq.Replaced(ctx, err) {
 			return id, err
 		}
 	}
@@ -111,6 +115,10 @@ func (s *Sequence) NextString(ctx context.Context) (string, error) {
 // Fill fills ids with the next IDs of a numeric kind. After an error none of
 // them may be used.
 func (s *Sequence) Fill(ctx context.Context, ids []ID) error {
+	return s.onLatest(ctx, func(s *Sequence) error { return s.fill(ctx, ids) })
+}
+
+func (s *Sequence) fill(ctx context.Context, ids []ID) error {
 	if d := s.seq.Definition(); !d.Spec.Kind.Numeric() {
 		return fault.Invalid.New("sequence %q is a %s, whose IDs are text: ask for a string", d.Name, d.Spec.Kind)
 	}
@@ -133,6 +141,10 @@ func (s *Sequence) Fill(ctx context.Context, ids []ID) error {
 // FillStrings fills ids with the next IDs of any kind, as text. After an error
 // none of them may be used.
 func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
+	return s.onLatest(ctx, func(s *Sequence) error { return s.fillStrings(ctx, ids) })
+}
+
+func (s *Sequence) fillStrings(ctx context.Context, ids []string) error {
 	call, err := s.seq.Check(ctx, s.call, issue.Issues)
 	switch {
 	case err != nil:

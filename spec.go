@@ -70,7 +70,8 @@ const Forever = kind.Forever
 
 // Spec describes a sequence. A zero field takes its default, and a field that the
 // kind does not have is refused. Order, Runway, Keep, Description and Scopes can be
-// updated, and Max can rise. The rest is the sequence's shape, which never changes.
+// updated, and Max can rise. The rest is the sequence's shape, which only
+// [Mint.Replace] changes.
 //
 // In JSON, and in the command's flags and files, the fields have the same names in
 // lower case, with YearStarts as year_starts, and durations are text such as "10m" or "30d".

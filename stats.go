@@ -31,7 +31,7 @@ type Stat struct {
 // Stats returns the periods in which the sequence was used, oldest first. Without
 // a scope it counts all scopes together.
 func (s *Sequence) Stats(ctx context.Context, query StatsQuery) ([]Stat, error) {
-	rows, err := s.mint.stats.Rows(ctx, s.seq.Definition(), s.call.Scope, stats.Query(query))
+	rows, err := s.mint.stats.Rows(ctx, s.seq.Latest().Definition(), s.call.Scope, stats.Query(query))
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,11 @@ type Status struct {
 	RunsOut time.Time `json:"runs_out,omitzero"`
 	// Warnings say what deserves attention, a sentence each.
 	Warnings []string `json:"warnings,omitempty"`
+
+	// Earlier are the templates that were replaced after they had been used, oldest first.
+	Earlier []Earlier `json:"earlier,omitempty"`
+	// Replacement is set only by [Mint.Replace] and [Mint.PreviewReplace].
+	Replacement *Replacement `json:"replacement,omitempty"`
 }
 
 // Usage is the state of a sequence's current counter.
@@ -109,7 +114,7 @@ func describe(d *catalog.Definition, scope string, node, now int64) Status {
 	about := d.Shape.Describe(scope, node, d.Created, now)
 	return Status{
 		Spec: Spec(d.Spec.Clone()), Retired: d.Retired, Example: about.Example, Capacity: about.Capacity,
-		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Warnings: about.Warnings,
+		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Warnings: about.Warnings, Earlier: earlierOf(d),
 	}
 }
 
@@ -129,7 +134,7 @@ func (s *Sequence) read(ctx context.Context) (*catalog.Definition, issue.Call, e
 		return nil, s.call, err
 	}
 	s.seq.Follow(d)
-	call, err := s.seq.Check(ctx, s.call, issue.Reads)
+	call, err := s.seq.Latest().Check(ctx, s.call, issue.Reads)
 	return d, call, err
 }
 

@@ -71,7 +71,7 @@ func (c *Catalog) List(ctx context.Context, after string) iter.Seq2[store.Record
 	}
 }
 
-// Define creates a sequence, or checks that the one with this name has the spec's shape.
+// Define creates a sequence, or checks that the one with this name has or had the spec's shape.
 // fit may refuse a new definition before it is stored.
 func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit func(*Definition) error) (d *Definition, created bool, err error) {
 	want, err := kind.Resolve(spec)
@@ -80,7 +80,7 @@ func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit f
 	}
 	if d, err = c.Read(ctx, name); errors.Is(err, fault.NotFound) {
 		if d, err = New(name, spec, c.Clock.Now()); err == nil {
-			err = cmp.Or(fit(d), c.CheckGapless(d), c.require(ctx, d, d.Shape))
+			err = cmp.Or(fit(d), c.CheckGapless(d), c.require(ctx, d, d.Shape), c.checkNeverReplaced(ctx, name))
 		}
 		if err == nil {
 			d, created, err = c.create(ctx, d)
@@ -92,7 +92,7 @@ func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit f
 	if err != nil {
 		return nil, false, err
 	}
-	if err := d.Shape.Differs(want); err != nil {
+	if err := d.Shape.Differs(want); err != nil && !d.had(want) {
 		return nil, false, fmt.Errorf("sequence %q is already defined: %w", name, err)
 	}
 	return d, created, nil
@@ -100,10 +100,7 @@ func (c *Catalog) Define(ctx context.Context, name string, spec kind.Spec, fit f
 
 // create stores a definition, or returns the one that another node stored first.
 func (c *Catalog) create(ctx context.Context, fresh *Definition) (d *Definition, created bool, err error) {
-	// The counter comes first, so that a definition without one is always a loss.
-	if fresh.Shape.Counted() && !fresh.Shape.Lazy() {
-		_, err = c.lift(ctx, keys.Counter(fresh.Name, "", ""), 0)
-	}
+	err = c.createCounter(ctx, fresh)
 	used := false
 	if err == nil && fresh.Spec.Hide {
 		err = c.EachCounter(ctx, fresh, func(counter store.Counter) error { used = used || counter.Value > 0; return nil })
@@ -125,6 +122,14 @@ func (c *Catalog) create(ctx context.Context, fresh *Definition) (d *Definition,
 	return d, created, err
 }
 
+// createCounter comes before a definition is stored, so that one without its counter is always a loss.
+func (c *Catalog) createCounter(ctx context.Context, d *Definition) (err error) {
+	if d.Shape.Counted() && !d.Shape.Lazy() {
+		_, err = c.lift(ctx, keys.Counter(d.CounterName(), "", ""), 0)
+	}
+	return err
+}
+
 // Update changes those fields of a sequence that are set in spec.
 func (c *Catalog) Update(ctx context.Context, name string, spec kind.Spec) (*Definition, error) {
 	return c.edit(ctx, name, func(d *Definition) error {
@@ -135,15 +140,20 @@ func (c *Catalog) Update(ctx context.Context, name string, spec kind.Spec) (*Def
 		if err != nil {
 			return fmt.Errorf("sequence %q: %w", name, err)
 		}
-		if err := cmp.Or(c.require(ctx, d, updated), c.checkSpellings(ctx, d, updated)); err != nil {
-			return err
-		}
-		if d.Spec.Keep == kind.Forever && updated.Spec.Keep != kind.Forever {
-			d.NewKeep = d.Revision
-		}
-		d.Spec = updated.Spec
-		return nil
+		return c.update(ctx, d, updated)
 	})
+}
+
+// update gives d a shape that differs only in what can be updated.
+func (c *Catalog) update(ctx context.Context, d *Definition, updated *kind.Shape) error {
+	if err := cmp.Or(c.require(ctx, d, updated), c.checkSpellings(ctx, d, updated)); err != nil {
+		return err
+	}
+	if d.Spec.Keep == kind.Forever && updated.Spec.Keep != kind.Forever {
+		d.NewKeep = d.Revision
+	}
+	d.Spec = updated.Spec
+	return nil
 }
 
 // Retire ends a sequence for good.
@@ -169,6 +179,17 @@ func (c *Catalog) edit(ctx context.Context, name string, edit func(*Definition) 
 		}
 		d.Revision = max(d.Revision+1, now)
 		d.Edits++
+		d.Replacing = false
+		return edit(d)
+	})
+}
+
+// editShape is edit for a change that goes with the counters of one shape.
+func (c *Catalog) editShape(ctx context.Context, basis *Definition, edit func(*Definition) error) (*Definition, error) {
+	return c.edit(ctx, basis.Name, func(d *Definition) error {
+		if d.Replacements != basis.Replacements {
+			return fault.Conflict.New("sequence %q was replaced meanwhile: look at it, and try again", d.Name)
+		}
 		return edit(d)
 	})
 }

@@ -23,7 +23,7 @@ func (c *Catalog) Position(ctx context.Context, d *Definition, periodKey, scope 
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	ordinal, err := c.Backend.Position(ctx, draw.Request{
-		Key: keys.Counter(d.Name, periodKey, scope), Strict: d.Spec.Order == kind.Strict, Generation: d.Generation,
+		Key: keys.Counter(d.CounterName(), periodKey, scope), Strict: d.Spec.Order == kind.Strict, Generation: d.Generation,
 	})
 	return ordinal, c.Backend.Blame(err)
 }
@@ -33,14 +33,14 @@ func (c *Catalog) EachCounter(ctx context.Context, d *Definition, visit func(sto
 	if !d.Shape.Lazy() {
 		ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 		defer cancel()
-		key := keys.Counter(d.Name, "", "")
+		key := keys.Counter(d.CounterName(), "", "")
 		value, err := c.Backend.Value(ctx, key)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return c.Backend.Blame(err)
 		}
 		return visit(store.Counter{Key: key, Value: value})
 	}
-	for counter, err := range c.Backend.Counters(ctx, keys.Counters(d.Name), "") {
+	for counter, err := range c.Backend.Counters(ctx, keys.Counters(d.CounterName()), "") {
 		if err != nil {
 			return c.Backend.Blame(err)
 		}

@@ -88,7 +88,7 @@ func (c *Catalog) endDayName(ctx context.Context, stamp *Definition, day string)
 // Of returns a stamp's definition as the callers of one day's name see it: as a counter.
 // With no day it returns d.
 func (d *Definition) Of(day string) *Definition {
-	if day == "" {
+	if day == "" || !d.Shape.SharesDays() {
 		return d
 	}
 	counter := *d

@@ -17,7 +17,7 @@ import (
 )
 
 // features are those that a definition may require and that this release has.
-var features = kind.Features()
+var features = append(kind.Features(), replaceFeature)
 
 // Definition is the record at keys.Definition. Its times are Unix milliseconds. One that
 // the catalog has returned is never modified.
@@ -44,6 +44,15 @@ type Definition struct {
 	// the first sweep after it.
 	NewKeep int64  `json:"new_keep,omitempty"`
 	Skips   []Skip `json:"skips,omitempty"`
+
+	// Replacements counts how often the shape was replaced, last at the time Replaced.
+	Replacements int64 `json:"replacements,omitempty"`
+	Replaced     int64 `json:"replaced,omitempty"`
+	// CounterSet says which counters are this shape's: see CounterName.
+	CounterSet int64     `json:"counter_set,omitempty"`
+	Earlier    []Earlier `json:"earlier,omitempty"`
+	// Replacing is the mark of unused.go. Any edit clears it.
+	Replacing bool `json:"replacing,omitempty"`
 
 	Name  string      `json:"-"`
 	Shape *kind.Shape `json:"-"`
@@ -73,16 +82,29 @@ func Parse(name string, raw []byte) (*Definition, error) {
 	return &d, cmp.Or(err, d.complete(name))
 }
 
-// UnmarshalJSON passes over the fields of the spec that this release does not know.
-// Any that a node must not ignore is named in Requires.
+// storedSpec passes over the fields of a spec that this release does not know. Any that a
+// node must not ignore is named in Requires.
+type storedSpec struct {
+	kind.Spec
+	unreadable error
+}
+
+func (s *storedSpec) UnmarshalJSON(data []byte) error {
+	var members map[string]json.RawMessage
+	err := json.Unmarshal(data, &members)
+	s.Spec, s.unreadable = kind.ReadStored(members)
+	return err
+}
+
+// UnmarshalJSON reads the spec as a storedSpec.
 func (d *Definition) UnmarshalJSON(data []byte) error {
 	type plain Definition
 	stored := struct {
 		*plain
-		Spec map[string]json.RawMessage `json:"spec"`
+		Spec storedSpec `json:"spec"`
 	}{plain: (*plain)(d)}
 	err := json.Unmarshal(data, &stored)
-	d.Spec, d.unreadable = kind.ReadStored(stored.Spec)
+	d.Spec, d.unreadable = stored.Spec.Spec, stored.Spec.unreadable
 	return err
 }
 
@@ -105,10 +127,11 @@ func (d *Definition) complete(name string) (err error) {
 }
 
 // Continues reports whether d gives an ordinal the same ID as an earlier definition did.
-// That fails only if the store lost the earlier one, and the name was defined anew.
+// That fails if one replaced the other, or if the store lost the earlier one and the name
+// was defined anew.
 func (d *Definition) Continues(earlier *Definition) bool {
-	return d.Created == earlier.Created ||
-		earlier.Shape.Differs(d.Shape) == nil && d.Offset == earlier.Offset && bytes.Equal(d.Key, earlier.Key)
+	return d.Created == earlier.Created && d.Replacements == earlier.Replacements && d.Replaced == earlier.Replaced ||
+		earlier.Shape.Differs(d.Shape) == nil && d.CounterSet == earlier.CounterSet && d.Offset == earlier.Offset && bytes.Equal(d.Key, earlier.Key)
 }
 
 // Live refuses a sequence that is retired.

@@ -34,13 +34,13 @@ func (c *Catalog) Find(ctx context.Context, id string) ([]kind.Parts, error) {
 		if err != nil {
 			continue // It needs a later release, and the others are still worth naming.
 		}
-		found, err := d.Shape.Decode(id, d.Name, d.Created, now)
+		found, present, err := d.Decode(id, now)
 		if err != nil {
 			continue
 		}
 		found.Name = d.Name
 		// Any number fits a counter. For a hidden one, a look would tell the caller which IDs exist.
-		if found.Warning == "" && d.Shape.Counted() && !d.Spec.Hide {
+		if found.Warning == "" && present && d.Shape.Counted() && !d.Spec.Hide {
 			if looks++; looks <= maxLooks {
 				if found.Warning, err = c.unreached(ctx, d, found); err != nil {
 					return nil, err

@@ -24,6 +24,10 @@ func (c *Catalog) require(ctx context.Context, d *Definition, sh *kind.Shape) er
 	if len(names) == 0 {
 		return nil
 	}
-	d.Requires = slices.Compact(slices.Sorted(slices.Values(append(names, d.Requires...))))
+	d.addRequirements(names...)
 	return c.NeedFormat2(ctx, what)
+}
+
+func (d *Definition) addRequirements(names ...string) {
+	d.Requires = slices.Compact(slices.Sorted(slices.Values(append(names, d.Requires...))))
 }

@@ -37,32 +37,36 @@ func (d *Definition) Skipped(periodKey string) (floor int64) {
 	return floor
 }
 
+// AfterSkip returns where a skip of n takes a counter from a value. It passes Limit, since
+// the backup may also have lost a rise of max.
+func (d *Definition) AfterSkip(periodKey string, value, n int64) int64 {
+	return min(plus(max(value, d.Skipped(periodKey)), n), d.Shape.Ceiling)
+}
+
 // plus adds without overflow.
 func plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
 
-// CheckRaise returns the definition as it is now, if its counters can be raised above a value.
-func (c *Catalog) CheckRaise(ctx context.Context, name string, above int64) (*Definition, error) {
-	d, err := c.raisable(ctx, name)
-	if err != nil {
-		return nil, err
+// CheckRaise refuses a definition whose counters cannot be raised above a value.
+func (c *Catalog) CheckRaise(d *Definition, above int64) error {
+	if err := cmp.Or(d.raisable(), c.CheckGapless(d)); err != nil {
+		return err
 	}
-	sh := d.Shape
+	name, sh := d.Name, d.Shape
 	switch last := sh.Value(sh.Limit); {
 	case d.Spec.Hide:
-		return nil, fault.Invalid.In("above", "sequence %q is hidden, so its IDs cannot be kept above a value: define one with a higher start", name)
+		return fault.Invalid.In("above", "sequence %q is hidden, so its IDs cannot be kept above a value: replace it by one with a higher start", name)
 	case above < 0 || above >= last:
-		return nil, fault.Invalid.In("above", "sequence %q cannot be raised above %d: give a value from 0 to %d", name, above, last-1)
+		return fault.Invalid.In("above", "sequence %q cannot be raised above %d: give a value from 0 to %d", name, above, last-1)
 	}
-	return d, nil
+	return nil
 }
 
 // Raise makes the later values of one counter exceed above, which has passed CheckRaise.
 func (c *Catalog) Raise(ctx context.Context, d *Definition, periodKey, scope string, above int64) (*Definition, error) {
-	name, sh := d.Name, d.Shape
-	if _, err := c.lift(ctx, keys.Counter(name, periodKey, scope), max(sh.OrdinalsUpTo(above), d.Skipped(periodKey))); err != nil {
+	if _, err := c.lift(ctx, keys.Counter(d.CounterName(), periodKey, scope), max(d.Shape.OrdinalsUpTo(above), d.Skipped(periodKey))); err != nil {
 		return nil, err
 	}
-	return c.endBlocks(ctx, name, nil)
+	return c.endBlocks(ctx, d, nil)
 }
 
 // Skip moves every counter of a sequence on by n, those that the store lacks too.
@@ -70,7 +74,10 @@ func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOp
 	if n < 1 {
 		return nil, fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
 	}
-	d, err := c.raisable(ctx, name)
+	d, err := c.Read(ctx, name)
+	if err == nil {
+		err = d.raisable()
+	}
 	if err == nil {
 		err = c.checkSkip(ctx, d, n, options.Force)
 	}
@@ -86,20 +93,18 @@ func (c *Catalog) Skip(ctx context.Context, name string, n int64, options SkipOp
 			options.Progress(moved)
 		}
 		_, periodKey, _ := keys.SplitCounter(counter.Key)
-		// It passes Limit, since the backup may also have lost a rise of max.
-		past := func(value int64) int64 { return min(plus(max(value, d.Skipped(periodKey)), n), d.Shape.Ceiling) }
-		was, err := c.lift(ctx, counter.Key, past(counter.Value))
+		was, err := c.lift(ctx, counter.Key, d.AfterSkip(periodKey, counter.Value, n))
 		if err == nil && was > counter.Value { // a node drew meanwhile, or the read missed a member of a group
-			_, err = c.lift(ctx, counter.Key, past(was))
+			_, err = c.lift(ctx, counter.Key, d.AfterSkip(periodKey, was, n))
 		}
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	if !d.Shape.Lazy() {
-		return c.endBlocks(ctx, name, nil)
+		return c.endBlocks(ctx, d, nil)
 	}
-	return c.endBlocks(ctx, name, &Skip{Through: d.Shape.Reach(c.Clock.Now()), N: n})
+	return c.endBlocks(ctx, d, &Skip{Through: d.Shape.Reach(c.Clock.Now()), N: n})
 }
 
 // checkSkip refuses a skip that would spend a counter that is still in use.
@@ -134,21 +139,17 @@ func (c *Catalog) checkSkip(ctx context.Context, d *Definition, n int64, force b
 	return c.EachCounter(ctx, d, check)
 }
 
-// raisable returns the definition as it is now, if it has counters and is not retired.
-func (c *Catalog) raisable(ctx context.Context, name string) (*Definition, error) {
-	d, err := c.Read(ctx, name)
-	if err != nil {
-		return nil, err
-	}
+// raisable refuses a sequence that has no counters or is retired.
+func (d *Definition) raisable() error {
 	if !d.Shape.Counted() {
-		err = fault.Invalid.New("sequence %q is a %s, which has no counter to raise: only a stamp, counter or serial has", name, d.Spec.Kind)
+		return fault.Invalid.New("sequence %q is a %s, which has no counter to raise: only a stamp, counter or serial has", d.Name, d.Spec.Kind)
 	}
-	return d, cmp.Or(err, d.Live())
+	return d.Live()
 }
 
 // endBlocks starts a new generation, and records a skip if there is one.
-func (c *Catalog) endBlocks(ctx context.Context, name string, add *Skip) (*Definition, error) {
-	return c.edit(ctx, name, func(d *Definition) error {
+func (c *Catalog) endBlocks(ctx context.Context, raised *Definition, add *Skip) (*Definition, error) {
+	return c.editShape(ctx, raised, func(d *Definition) error {
 		if d.Generation = d.Revision; add == nil {
 			return nil
 		}

@@ -40,7 +40,7 @@ func (s Sweep) expired(d *Definition, periodKey string) bool {
 // clock far ahead does not close those that have yet to come.
 func (c *Catalog) Sweep(ctx context.Context, d *Definition, s Sweep) error {
 	var batch []string
-	for counter, err := range c.Backend.Counters(ctx, keys.Counters(d.Name), "") {
+	for counter, err := range c.Backend.Counters(ctx, keys.Counters(d.CounterName()), "") {
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (c *Catalog) Sweep(ctx context.Context, d *Definition, s Sweep) error {
 			break
 		}
 		if batch = append(batch, counter.Key); len(batch) == sweepBatch {
-			if err := c.drop(ctx, d.Name, batch, s); err != nil {
+			if err := c.drop(ctx, d, batch, s); err != nil {
 				return err
 			}
 			batch = batch[:0]
@@ -61,13 +61,13 @@ func (c *Catalog) Sweep(ctx context.Context, d *Definition, s Sweep) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	return c.drop(ctx, d.Name, batch, s)
+	return c.drop(ctx, d, batch, s)
 }
 
 // drop records the counters' periods as dropped, and only then deletes them. So a grant
 // from a counter that was deleted and created again is followed by a read that says so.
-func (c *Catalog) drop(ctx context.Context, name string, counters []string, s Sweep) error {
-	_, err := c.edit(ctx, name, func(d *Definition) error {
+func (c *Catalog) drop(ctx context.Context, swept *Definition, counters []string, s Sweep) error {
+	_, err := c.editShape(ctx, swept, func(d *Definition) error {
 		for _, key := range counters {
 			_, periodKey, _ := keys.SplitCounter(key)
 			if !s.expired(d, periodKey) {

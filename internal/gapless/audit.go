@@ -73,7 +73,7 @@ func (n *Node) audit(ctx context.Context, seq Sequence, q Query, yield func(Entr
 	if err := n.Backend.Check(ctx); err != nil {
 		return err
 	}
-	resumed := keys.Counter(d.Name, from.Period, from.Scope)
+	resumed := keys.Counter(d.CounterName(), from.Period, from.Scope)
 	for s, err := range only.matching(ctx) {
 		switch {
 		case err != nil:
@@ -98,9 +98,9 @@ func (s series) matching(ctx context.Context) iter.Seq2[series, error] {
 			yield(s, nil)
 			return
 		}
-		prefix := keys.Counters(s.name())
+		prefix := keys.Counters(s.keyName())
 		if s.period != "" {
-			prefix = keys.Counter(s.name(), s.period, "")
+			prefix = keys.Counter(s.keyName(), s.period, "")
 		}
 		for counter, err := range s.node.Backend.Counters(ctx, prefix, "") {
 			found := s

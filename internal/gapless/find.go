@@ -24,7 +24,7 @@ func (n *Node) FindRef(ctx context.Context, seq Sequence, ref string) (Entry, er
 		return Entry{}, err
 	}
 	name := seq.Definition().Name
-	held, err := record.Get[reference](ctx, n.Backend, keys.Reference(name, ref))
+	held, err := record.Get[reference](ctx, n.Backend, keys.Reference(seq.Definition().CounterName(), ref))
 	s, at := series{n, seq, held.Period, held.Scope}, place{}
 	if err == nil {
 		at, err = s.search(ctx, ref, held)
@@ -91,7 +91,10 @@ func (n *Node) Void(ctx context.Context, seq Sequence, id, reason string) (Entry
 // locate finds the batch and the number of an ID.
 func (n *Node) locate(ctx context.Context, seq Sequence, id string) (s series, at place, err error) {
 	d := seq.Definition()
-	decode := func(id string) (kind.Decoded, error) { return d.Shape.Decode(id, d.Name, d.Created, d.Created) }
+	decode := func(id string) (kind.Decoded, error) {
+		found, _, err := d.Decode(id, d.Created)
+		return found, err
+	}
 	parts, err := decode(id)
 	if err != nil {
 		return s, at, err

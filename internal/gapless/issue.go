@@ -55,7 +55,7 @@ func (n *Node) try(ctx context.Context, seq Sequence, ref string, doc issue.Docu
 		ctx: ctx, ref: ref, node: doc.Node,
 		record: reference{Revision: 1, Scope: doc.Scope, Period: doc.Period, Wall: doc.Wall, Dated: doc.Dated},
 	}
-	held, err := record.Get[reference](ctx, n.Backend, keys.Reference(seq.Definition().Name, ref))
+	held, err := record.Get[reference](ctx, n.Backend, keys.Reference(seq.Definition().CounterName(), ref))
 	if errors.Is(err, store.ErrNotFound) {
 		return n.submit(series{n, seq, doc.Period, doc.Scope}, t)
 	} else if err != nil {

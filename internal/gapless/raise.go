@@ -22,19 +22,33 @@ func (n *Node) Raise(ctx context.Context, seq Sequence, periodKey, scope string,
 	return n.Backend.Blame(err)
 }
 
+// CheckRaise returns the error that Raise would, and changes nothing.
+func (n *Node) CheckRaise(ctx context.Context, seq Sequence, periodKey, scope string, above int64) error {
+	s := series{n, seq, periodKey, scope}
+	known, err := s.known(ctx)
+	if err == nil {
+		_, err = s.raisable(ctx, known, s.shape().OrdinalsUpTo(above))
+	}
+	return n.Backend.Blame(err)
+}
+
+// raisable returns the number that raises have taken the series to, unless one to target would leave a gap.
+func (s series) raisable(ctx context.Context, known, target int64) (int64, error) {
+	to, used, err := s.raised(ctx, known)
+	if err == nil && used && target > to {
+		err = fault.Conflict.In("above", "%s is gapless and has issued numbers from %d on, so a raise would leave a gap: "+
+			"raise a series before its first number, or define another sequence", s, s.shape().Value(to+1))
+	}
+	return to, err
+}
+
 func (s series) raise(ctx context.Context, target int64) error {
 	g, err := s.lift(ctx, 0)
 	if err != nil {
 		return err
 	}
-	to, used, err := s.raised(ctx, g.To)
-	switch {
-	case err != nil:
-	case target <= to:
-	case used:
-		err = fault.Conflict.In("above", "%s is gapless and has issued numbers from %d on, so a raise would leave a gap: "+
-			"raise a series before its first number, or define another sequence", s, s.shape().Value(to+1))
-	default:
+	to, err := s.raisable(ctx, g.To, target)
+	if err == nil && target > to {
 		err = s.create(ctx, &batch{after: to, Last: target})
 	}
 	if err == nil {

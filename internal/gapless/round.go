@@ -81,7 +81,7 @@ func (r *round) writeReference(ctx context.Context, t *ticket, known int64) (err
 		}
 		t.after, t.record.After, t.record.Through = known, known, known+min(capacity.Stretch, left)
 	}
-	if key := keys.Reference(r.name(), t.ref); t.held == (reference{}) {
+	if key := keys.Reference(r.keyName(), t.ref); t.held == (reference{}) {
 		err = createRecord(ctx, r.node.Backend, key, t.record)
 	} else {
 		_, err = record.Change(ctx, r.node.Backend, key, func(held *reference, _ bool) error {
@@ -101,14 +101,14 @@ func (r *round) writeReference(ctx context.Context, t *ticket, known int64) (err
 // spent returns the error of a ticket for which no number is left, unless a rival with the
 // same reference may have taken one.
 func (r *round) spent(ctx context.Context, t *ticket) error {
-	held, err := record.Get[reference](ctx, r.node.Backend, keys.Reference(r.name(), t.ref))
+	held, err := record.Get[reference](ctx, r.node.Backend, keys.Reference(r.keyName(), t.ref))
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return err
 	case held != t.held:
 		return errOvertaken
 	}
-	return fault.Exhausted.New("%s has run out (its last value is %d): update its max if it has one, or define a sequence with room for more",
+	return fault.Exhausted.New("%s has run out (its last value is %d): update its max if it has one, or give a serial a wider {seq} with idmint replace",
 		r, r.shape().Value(r.shape().Limit))
 }
 

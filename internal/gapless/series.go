@@ -32,12 +32,14 @@ type series struct {
 
 func (s series) name() string { return s.sequence.Definition().Name }
 
+func (s series) keyName() string { return s.sequence.Definition().CounterName() }
+
 func (s series) shape() *kind.Shape { return s.sequence.Definition().Shape }
 
-func (s series) counter() string { return keys.Counter(s.name(), s.period, s.scope) }
+func (s series) counter() string { return keys.Counter(s.keyName(), s.period, s.scope) }
 
 func (s series) batchKey(after int64) string {
-	return keys.Entries(s.name(), s.period, s.scope, after+1)
+	return keys.Entries(s.keyName(), s.period, s.scope, after+1)
 }
 
 func (s series) String() string {

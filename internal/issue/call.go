@@ -45,6 +45,9 @@ func (s *Sequence) Check(ctx context.Context, call Call, use Use) (_ Call, err e
 		d = s.current(ctx).definition
 	}
 	sh := d.Shape
+	if call.Day != "" && !sh.SharesDays() {
+		return call, fault.Conflict.In("name", "sequence %q was replaced, and no longer shares its counter with this name: take IDs from the sequence", d.Name)
+	}
 	if call.Scope, err = sh.Scope(d.Name, call.Scope, use >= Raises); err != nil {
 		return call, err
 	}

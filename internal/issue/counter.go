@@ -29,7 +29,7 @@ type counter struct {
 
 func newCounter(s *Sequence, periodKey, scope string) *counter {
 	d := s.Definition()
-	c := &counter{sequence: s, key: keys.Counter(d.Name, periodKey, scope)}
+	c := &counter{sequence: s, key: keys.Counter(d.CounterName(), periodKey, scope)}
 	_, c.period, c.scope = keys.SplitCounter(c.key) // the caller's scope may be part of a large buffer
 	c.batcher.Source, c.printer = c, d.Shape.Printer(d.Name, c.period, c.scope, s.number)
 	c.day.Store(new(d.Shape.Day(s.node.Clock.Now())))

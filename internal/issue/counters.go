@@ -56,7 +56,7 @@ func (cache *counterCache) get(s *Sequence, periodKey, scope string) (*counter, 
 		cache.byKey, cache.floors = map[counterKey]*counter{}, map[string]floor{}
 	}
 	cache.makeRoom()
-	if f := cache.floors[s.key]; f.period == periodKey {
+	if f := cache.floors[s.Definition().CounterName()]; f.period == periodKey {
 		c.batcher.Resume(f.seen)
 	}
 	if cache.byKey[counterKey{s, c.period, c.scope}] = c; s.Definition().Shape.Counted() {
@@ -73,7 +73,7 @@ func (cache *counterCache) makeRoom() {
 		cache.queue[0], cache.queue = nil, cache.queue[1:]
 		if c.used.Swap(false) || !cache.evict(c) {
 			cache.queue = append(cache.queue, c)
-		} else if key := c.sequence.key; c.scope == "" && c.period >= cache.floors[key].period {
+		} else if key := c.sequence.Definition().CounterName(); c.scope == "" && c.period >= cache.floors[key].period {
 			cache.floors[key] = floor{c.period, c.batcher.Seen()}
 		}
 	}

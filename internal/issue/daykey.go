@@ -18,6 +18,9 @@ func (n *Node) Resolve(ctx context.Context, name string, own *Sequence, ownErr e
 		return own, Call{}, ownErr
 	}
 	stamp, err := n.Sequence(ctx, stampName)
+	if err == nil && stamp.Definition().Spec.Kind != kind.Stamp && !stamp.used.Load() { // a stamp may have replaced it
+		stamp, err = n.Adopt(n.Catalog.Read(ctx, stampName))
+	}
 	switch {
 	case errors.Is(err, fault.NotFound), err == nil && stamp.Definition().Spec.Kind != kind.Stamp:
 		return own, Call{}, ownErr

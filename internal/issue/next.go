@@ -237,13 +237,19 @@ func (s *Sequence) outOfTime(now int64) error {
 	if now < d.Shape.From {
 		return fault.Clock.New("the clock shows %s, before sequence %q begins at %s: set the clock", kind.SpellTime(now), d.Name, kind.SpellTime(d.Shape.From))
 	}
-	return fault.Exhausted.New("sequence %q ran out of time at %s: check the clock, or define a sequence with a later end", d.Name, kind.SpellTime(d.Shape.Until))
+	fix := "define a sequence with a later end"
+	if d.Shape.Template != nil {
+		fix = "give the year more digits with idmint replace"
+	}
+	return fault.Exhausted.New("sequence %q ran out of time at %s: check the clock, or %s", d.Name, kind.SpellTime(d.Shape.Until), fix)
 }
 
 func (s *Sequence) spent(c *counter, wanted int) error {
 	d, what, fix := s.Definition(), "has run out", "define a sequence with room for more"
 	if d.Shape.Limit < d.Shape.Ceiling {
 		fix = "update it to a higher max"
+	} else if d.Shape.Template != nil {
+		fix = "give it a wider {seq} with idmint replace"
 	}
 	if wanted > 1 {
 		what, fix = "has fewer IDs left than the call wants", "ask for fewer, or "+fix

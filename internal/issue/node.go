@@ -6,7 +6,8 @@
 //   - usable.go says whether the grant may be used.
 //
 // sequence.go keeps a sequence's definition current, which decides only how soon a
-// change is noticed. counters.go bounds the counters in memory.
+// change is noticed. replaced.go hands a sequence over to its next shape. counters.go bounds
+// the counters in memory.
 package issue
 
 import (
@@ -77,7 +78,7 @@ func (n *Node) Sequence(ctx context.Context, name string) (*Sequence, error) {
 	s := n.sequences[name].Value()
 	n.mu.RUnlock()
 	if s != nil {
-		return s, nil
+		return s.Latest(), nil
 	}
 	return n.Adopt(n.Catalog.Read(ctx, name))
 }
@@ -100,7 +101,7 @@ func (n *Node) Adopt(d *catalog.Definition, err error) (*Sequence, error) {
 		runtime.AddCleanup(s, n.forget, d.Name)
 	}
 	s.Follow(d)
-	return s, nil
+	return s.Latest(), nil
 }
 
 func (n *Node) forget(name string) {
@@ -129,7 +130,7 @@ func (n *Node) Close() {
 	sequences := maps.Clone(n.sequences)
 	n.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(sequences)) { // in order, so that a simulation replays
-		if s := sequences[name].Value(); s != nil {
+		for s := sequences[name].Value(); s != nil; s = s.successor.Load() {
 			s.close()
 		}
 	}

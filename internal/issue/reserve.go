@@ -41,6 +41,14 @@ func (c *counter) Draw(r draw.Request) (_ draw.Range, err error) {
 		} else if err != nil {
 			return got, n.Backend.Blame(err)
 		}
+		if got.Count > 0 {
+			err = s.ConfirmUse(ctx, c.period)
+		} else if d.Shape.Template != nil { // a fence can say that it is spent without a look at the definition
+			s.Reread(ctx)
+		}
+		if err != nil {
+			return draw.Range{}, err
+		}
 		if got.WentBack {
 			n.ReportLoss(d.Name, got.Harmless)
 		}
@@ -85,7 +93,10 @@ func (s *Sequence) Confirm(before *catalog.Definition, periodKey string, after d
 		s.Follow(e.after)
 		s.parsed.Store(&parsed{after.Definition, e.after})
 	}
-	return usable(e)
+	if err = s.judge(e, usable); err == nil && e.grant.To > 0 && !s.used.Load() {
+		s.used.Store(true)
+	}
+	return err
 }
 
 func (s *Sequence) sweep() {

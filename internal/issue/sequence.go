@@ -49,6 +49,13 @@ type Sequence struct {
 	parsed  atomic.Pointer[parsed]
 	sweptAt atomic.Int64
 
+	// used is set once the node knows that this shape has had a grant, after which only a
+	// template that prints other IDs can replace it.
+	used atomic.Bool
+	// The node finds a name's first Sequence, which predecessor keeps alive. See replaced.go.
+	successor   atomic.Pointer[Sequence]
+	predecessor *Sequence
+
 	mu      sync.Mutex // also held by whoever replaces state
 	readAt  time.Time  // when the last attempt to read the definition ended
 	reading single.Task[*catalog.Definition]
@@ -84,7 +91,7 @@ func (n *Node) newSequence(d *catalog.Definition) *Sequence {
 		s.unfit = fault.Invalid.In("kind", "a group of stores cannot keep a snowflake's workers apart: use a stamp, or a single store")
 	default:
 		s.flakes, s.unfit = worker.New(worker.Config{
-			Layout: d.Shape.Layout, Clock: n.Clock, Store: workerStore{n.Backend.Store, s}, Name: d.Name,
+			Layout: d.Shape.Layout, Clock: n.Clock, Store: workerStore{n.Backend.Store, s}, Name: d.CounterName(),
 			Datacenter: n.Datacenter, Worker: n.Worker, WentBack: func() { n.ReportLoss(d.Name, false) },
 		})
 	}
@@ -134,12 +141,22 @@ func (s *Sequence) learn(d *catalog.Definition, err error) error {
 	if errors.Is(st.err, backend.ErrClosed) {
 		return err
 	}
+	if next := s.successor.Load(); next != nil {
+		if err == nil {
+			next.Follow(d)
+		}
+		return err
+	}
 	switch have := st.definition; {
 	case errors.Is(err, fault.Unavailable):
 	case errors.Is(err, fault.NotFound):
 		st.err = lost(s.node.Backend, have)
 	case err != nil:
 		st.err = err
+	case d.Replaces(have):
+		s.handOver(d)
+		return nil
+	case have.Replaces(d): // an old reading, or else the next grant finds the loss
 	case !d.Continues(have):
 		st.err = redefined(s.node.Backend, have)
 	case d.Revision > have.Revision || d.Created != have.Created:
@@ -168,7 +185,7 @@ func (s *Sequence) update(change func(*state)) {
 
 // current returns the state to issue by. If that is old, it has the definition read again.
 func (s *Sequence) current(ctx context.Context) *state {
-	if st := s.state.Load(); !st.old || errors.Is(st.err, backend.ErrClosed) {
+	if st := s.state.Load(); !st.old || errors.Is(st.err, backend.ErrClosed) || errors.Is(st.err, errReplaced) {
 		return st
 	}
 	var reading *single.Run

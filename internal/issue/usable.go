@@ -26,24 +26,42 @@ type evidence struct {
 
 var errSkipped = fault.Unavailable.New("the sequence was skipped during the call: try again")
 
+var errMarked = fault.Unavailable.New("the sequence is being replaced: try again")
+
 // usable says why a grant must become a gap, or returns nil if IDs may be made from it.
 //
 // A counter grants no number twice. So an ID can repeat only if there are two counters
 // for it, and whatever makes a second one writes a record first: a move or a new group
 // marks the identity before it copies, and a sweep records the period as dropped before it deletes. If
 // the records that were read after a grant show none of that, the grant came first.
+// The same goes for the mark with which a sequence that seems unused gets another shape.
 func usable(e evidence) error {
 	if err := e.identity.Admits(e.store, e.striped); err != nil {
 		return err
 	}
+	return definitionAllows(e)
+}
+
+// definitionAllows is the part of usable that looks at the definition.
+func definitionAllows(e evidence) error {
 	switch {
 	case e.after == nil && e.striped: // a define reaches the members one by one
 		return fault.Unavailable.New("the member %s does not hold the definition of %q: "+
 			"try again, and if this lasts, run the stripe command with every member", e.store, e.before.Name)
 	case e.after == nil:
 		return lost(e.store, e.before)
+	case e.before.Replaces(e.after) && e.striped: // so does a replacement
+		return fault.Unavailable.New("the member %s does not hold the replacement of %q: try again, and if this lasts, replace it again", e.store, e.before.Name)
+	case e.before.Replaces(e.after):
+		return fault.Unsafe.New("%s has lost the replacement of %q: replace it again in the same way, and then run idmint raise --all --skip N", e.store, e.before.Name)
+	case e.after.Replaces(e.before):
+		if !e.after.CarriesOn(e.before) { // its dropped periods and skips are those of other counters
+			return errReplaced
+		}
 	case !e.after.Continues(e.before):
 		return redefined(e.store, e.before)
+	case e.after.Replacing:
+		return errMarked
 	}
 	if err := cmp.Or(e.after.Live(), e.after.Serves(e.period)); err != nil {
 		return err

@@ -24,6 +24,14 @@ func TestUsable(t *testing.T) {
 	}
 	stamp, hidden := kind.Spec{Kind: kind.Stamp}, kind.Spec{Kind: kind.Stamp, Hide: true}
 	skip := []catalog.Skip{{Through: day, N: 11}}
+	serial := kind.Spec{Kind: kind.Serial, Template: "A{seq}"}
+	// replaced has the node ask under a serial, which is then replaced in a set of counters.
+	replaced := func(e *evidence, set int64, earlier string) {
+		e.before, e.after = define(serial, now), define(kind.Spec{Kind: kind.Serial, Template: "B{seq}"}, now)
+		e.after.Replacements, e.after.CounterSet, e.after.Earlier = 1, set, make([]catalog.Earlier, 1)
+		e.after.Earlier[0].Spec.Template = earlier
+	}
+	lose := func(e *evidence) { replaced(e, 0, "A{seq}"); e.before, e.after = e.after, e.before }
 	for name, c := range map[string]struct {
 		change func(*evidence)
 		want   error
@@ -40,6 +48,13 @@ func TestUsable(t *testing.T) {
 		"defined anew alike":  {func(e *evidence) { e.after = define(stamp, now+1) }, nil, ""},
 		"another shape":       {func(e *evidence) { e.after = define(hidden, now+1) }, fault.Unsafe, "defined anew"},
 		"another hiding key":  {func(e *evidence) { e.before, e.after = define(hidden, now), define(hidden, now+1) }, fault.Unsafe, "defined anew"},
+		"marked as unused":    {func(e *evidence) { e.after.Replacing = true }, errMarked, "replaced"},
+		"replaced as unused":  {func(e *evidence) { replaced(e, 0, "") }, errReplaced, "replaced"},
+		"started afresh":      {func(e *evidence) { replaced(e, 1, "A{seq}") }, errReplaced, "replaced"},
+		"carried on":          {func(e *evidence) { replaced(e, 0, "A{seq}") }, nil, ""},
+		"carried on, skipped": {func(e *evidence) { replaced(e, 0, "A{seq}"); e.after.Skips = skip }, errSkipped, "skipped"},
+		"replacement lost":    {lose, fault.Unsafe, "lost the replacement"},
+		"not replaced there":  {func(e *evidence) { lose(e); e.striped = true }, fault.Unavailable, "try again"},
 		"retired":             {func(e *evidence) { e.after.Retired = true }, fault.Retired, "retired"},
 		"period dropped":      {func(e *evidence) { e.after.Dropped = catalog.Dropped{{"2026:12:20", day}} }, fault.Clock, "dropped"},
 		"another dropped":     {func(e *evidence) { e.after.Dropped = catalog.Dropped{{"2026:12:20", "2026:12:24"}} }, nil, ""},

@@ -16,7 +16,7 @@ func (sh *Shape) Differs(other *Shape) error {
 			f.name == "layout" && sh.Layout.Fields() == other.Layout.Fields() {
 			continue
 		}
-		return fault.Conflict.In(f.name, "its %s is %s, not %s, and that cannot change: give the same %[1]s, or use another name",
+		return fault.Conflict.In(f.name, "its %s is %s, not %s, and that cannot be updated: give the same %[1]s, or change it with idmint replace",
 			f.name, cmp.Or(have, "unset"), cmp.Or(want, "unset"))
 	}
 	return nil
@@ -31,11 +31,11 @@ func (sh *Shape) checkUpdate(want *Shape) error {
 	have := sh.Spec.Max
 	switch err := sh.Differs(want); {
 	case fault.FieldOf(err) == "max" && sh.Spec.Hide:
-		return fault.Conflict.In("max", "it is hidden among its values, so with another max it would repeat IDs: keep its max, or use another name")
+		return fault.Conflict.In("max", "it is hidden among its values, so with another max it would repeat IDs: keep its max, or change it with idmint replace")
 	case err != nil:
 		return err
 	case want.Spec.Max != 0 && want.Spec.Max < have:
-		return fault.Conflict.In("max", "its max is %d, not %d, and that can only rise: give %[1]d or more, or use another name", have, want.Spec.Max)
+		return fault.Conflict.In("max", "its max is %d, not %d, and that can only rise: give %[1]d or more, or change it with idmint replace", have, want.Spec.Max)
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func (sh *Shape) Updated(change Spec) (*Shape, error) {
 		}
 	}
 	if merged.Kind != sh.Spec.Kind {
-		return nil, fault.Conflict.In("kind", "it is a %s, and its kind cannot change: use another name", sh.Spec.Kind)
+		return nil, fault.Conflict.In("kind", "it is a %s, and its kind cannot be updated: change it with idmint replace if it was never used, or use another name", sh.Spec.Kind)
 	}
 	want, err := Resolve(merged)
 	if err == nil {

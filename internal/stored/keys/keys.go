@@ -73,9 +73,10 @@ func Worker(name string, machine int64) string {
 	return Counter(name, "worker", strconv.FormatInt(machine, 10))
 }
 
-// SplitCounter undoes Counter.
+// SplitCounter undoes Counter, and CounterSet in the name.
 func SplitCounter(key string) (name, period, scope string) {
 	name, rest, _ := strings.Cut(key, "/")
+	name, _, _ = strings.Cut(name, setMark)
 	period, scope, _ = strings.Cut(rest, "/")
 	return name, period, scope
 }

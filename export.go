@@ -1,0 +1,107 @@
+package idmint
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/internal/kind"
+)
+
+// Definition is a sequence as it is defined, without any hiding key.
+type Definition struct {
+	Name    string    `json:"name"`
+	Spec    Spec      `json:"spec"`
+	Retired bool      `json:"retired,omitempty"`
+	Earlier []Earlier `json:"earlier,omitempty"`
+	// Error is set for a sequence that this release cannot use, whose Spec may lack fields.
+	Error string `json:"error,omitempty"`
+}
+
+// Export yields each definition, retired ones too, in the byte order of the names, starting
+// with the one that follows after. It reads no counter, and so costs the store far less
+// than [Mint.List]. An error ends the list.
+func (m *Mint) Export(ctx context.Context, after string) iter.Seq2[Definition, error] {
+	return func(yield func(Definition, error) bool) {
+		for r, err := range m.catalog.List(ctx, after) {
+			if err != nil {
+				yield(Definition{}, err)
+				return
+			}
+			d, unusable := catalog.Parse(r.Key, r.Value)
+			exported := Definition{Name: r.Key, Spec: Spec(d.Spec), Retired: d.Retired, Earlier: earlierOf(d)}
+			if unusable != nil {
+				exported.Error = unusable.Error()
+			}
+			if !yield(exported, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Overlap is another sequence that can print the same IDs as a serial.
+type Overlap struct {
+	Name    string `json:"name"`
+	Retired bool   `json:"retired,omitempty"`
+	// Example is an ID that both can print. It is empty if the templates are too intricate to tell.
+	Example string `json:"example,omitempty"`
+}
+
+// Warning says the overlap in a sentence.
+func (o Overlap) Warning() string { return kind.Overlap(o).Warning() }
+
+// Overlaps returns up to five sequences, other than the one with this name, that can print
+// the same IDs as a serial with this spec. It looks at retired sequences and earlier
+// templates too. Among hundreds of sequences, it can miss those of the last ten seconds.
+func (m *Mint) Overlaps(ctx context.Context, name string, spec Spec) (all []Overlap, _ error) {
+	sh, err := kind.Resolve(kind.Spec(spec))
+	if err != nil || sh.Template == nil {
+		return nil, err
+	}
+	index := &m.serials
+	index.mu.Lock()
+	defer index.mu.Unlock()
+	if index.definitions < manyDefinitions || time.Since(index.read) > indexLife {
+		if err := index.fill(m.Export(ctx, "")); err != nil {
+			return nil, err
+		}
+	}
+	for _, o := range index.Find(name, sh, m.catalog.Clock.Now()) {
+		all = append(all, Overlap(o))
+	}
+	return all, nil
+}
+
+// A list of manyDefinitions serves for indexLife, or defining thousands one by one would
+// take quadratic time.
+const (
+	manyDefinitions = 200
+	indexLife       = 10 * time.Second
+)
+
+// serialIndex is the store's templates, as Overlaps last read them.
+type serialIndex struct {
+	mu sync.Mutex
+	kind.Serials
+	definitions int
+	read        time.Time
+}
+
+func (index *serialIndex) fill(definitions iter.Seq2[Definition, error]) error {
+	index.Serials, index.definitions, index.read = kind.Serials{}, 0, time.Time{}
+	for d, err := range definitions {
+		if err != nil {
+			return err
+		}
+		index.definitions++
+		index.Add(d.Name, d.Retired, kind.Spec(d.Spec))
+		for _, e := range d.Earlier {
+			index.Add(d.Name, d.Retired, kind.Spec(e.Spec))
+		}
+	}
+	index.read = time.Now()
+	return nil
+}

@@ -1,0 +1,250 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/idmint/idmint/internal/base/chance"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+)
+
+const (
+	// replaceFeature is what a definition requires once a replacement has touched it.
+	replaceFeature = "replace"
+	// maxEarlier bounds the templates on record, since a node reads them after each grant.
+	maxEarlier = 32
+	// maxPlans bounds how often Replace starts again after another node's change.
+	maxPlans = 10
+)
+
+// Outcome is what a replacement does.
+type Outcome string
+
+// The outcomes, which package idmint documents.
+const (
+	Unchanged     Outcome = "unchanged"
+	Updated       Outcome = "updated"
+	NeverUsed     Outcome = "never_used"
+	CarriedOn     Outcome = "carried_on"
+	StartedAfresh Outcome = "started_afresh"
+)
+
+// Replacement takes a sequence from one definition to another.
+type Replacement struct {
+	From, To *Definition
+	Outcome  Outcome
+}
+
+// Ordinal returns where a counter that stood at an ordinal stands after the replacement.
+// A count that carries on shows no lower value than before, whatever its new start and step.
+func (r Replacement) Ordinal(was int64) int64 {
+	from := r.From.Shape
+	switch {
+	case r.Outcome == NeverUsed || r.Outcome == StartedAfresh:
+		return 0
+	case r.Outcome != CarriedOn || was == 0 || !r.renumbers():
+		return was
+	}
+	return max(was, r.To.Shape.OrdinalsUpTo(from.Value(min(was, from.Limit))))
+}
+
+func (r Replacement) renumbers() bool {
+	return r.From.Shape.Start != r.To.Shape.Start || r.From.Shape.Step != r.To.Shape.Step
+}
+
+var errChanged = errors.New("the definition has changed since the plan was made")
+
+// Replace gives a sequence another spec, or with dryRun only says what that would do. fit
+// may refuse the new definition before it is stored.
+func (c *Catalog) Replace(ctx context.Context, name string, spec kind.Spec, fit func(*Definition) error, dryRun bool) (Replacement, error) {
+	for lost := range maxPlans {
+		r, err := c.plan(ctx, name, spec, fit)
+		if err == nil && !dryRun {
+			r.To, err = c.carryOut(ctx, r)
+		}
+		if !errors.Is(err, errChanged) {
+			return r, err
+		}
+		if err := chance.Backoff(ctx, lost); err != nil {
+			return r, c.Backend.Blame(err)
+		}
+	}
+	return Replacement{}, fault.Unavailable.New("other nodes kept changing %q, so it was not replaced: try again", name)
+}
+
+// plan decides what a replacement does, and changes nothing.
+func (c *Catalog) plan(ctx context.Context, name string, spec kind.Spec, fit func(*Definition) error) (r Replacement, err error) {
+	if r.From, err = c.Read(ctx, name); err != nil {
+		return r, err
+	} else if err := r.From.Live(); err != nil {
+		return r, err
+	}
+	next, err := r.From.Shape.Replacement(spec)
+	if err != nil {
+		return r, err
+	}
+	to := *r.From
+	r.To, to.Replacing = &to, false
+	if r.From.Shape.UpdatesTo(next) {
+		if r.Outcome = Updated; len(r.From.Shape.ChangedFields(next)) == 0 {
+			r.Outcome = Unchanged
+		}
+		err = c.update(ctx, r.To, next)
+		return r, cmp.Or(err, to.complete(name))
+	}
+	if _, _, isDay := keys.SplitDayName(name); isDay {
+		return r, fault.Conflict.In("name", "%q is the name of a stamp's day, whose shape is fixed: use another name", name)
+	}
+	if r.Outcome, err = c.judge(ctx, r.From, next); err != nil {
+		return r, err
+	}
+	now := c.Clock.Now()
+	fresh, err := New(name, next.Spec, now)
+	if err != nil {
+		return r, err
+	}
+	to.replaceBy(fresh, r.Outcome, now)
+	if err := cmp.Or(fit(r.To), c.CheckGapless(r.To), c.NeedFormat2(ctx, "a replaced sequence"), c.require(ctx, r.To, next)); err != nil || r.Outcome != CarriedOn {
+		return r, err
+	}
+	return r, cmp.Or(c.checkSpellings(ctx, r.From, next), c.checkRoom(ctx, r))
+}
+
+// judge says how a sequence can take another shape, or why it cannot.
+func (c *Catalog) judge(ctx context.Context, d *Definition, next *kind.Shape) (Outcome, error) {
+	used, err := c.used(ctx, d)
+	switch sh := d.Shape; {
+	case err != nil || !used:
+		return NeverUsed, err
+	case sh.Template == nil || next.Template == nil:
+		field := cmp.Or(fault.FieldOf(sh.Differs(next)), "max")
+		return "", fault.Conflict.In(field, "sequence %q has been used, so its %s cannot change: only a serial can then be replaced, by one that prints other IDs; keep it, or use another name", d.Name, field)
+	case len(d.Earlier) >= maxEarlier:
+		return "", fault.Conflict.New("sequence %q has been replaced %d times, which is the most: use another name", d.Name, maxEarlier)
+	case d.Spec.Gapless && (!sh.CountsLike(next) || sh.Start != next.Start || sh.Step != next.Step):
+		return "", fault.Conflict.In("gapless", "sequence %q is gapless and has been used, so its numbers must carry on: keep it gapless, with the same reset, zone, {scope}, start and step, or use another name", d.Name)
+	}
+	if err := d.checkApart(next, c.Clock.Now()); err != nil {
+		return "", err
+	}
+	if d.Shape.CountsLike(next) {
+		return CarriedOn, nil
+	}
+	return StartedAfresh, nil
+}
+
+// checkApart refuses a template that can print an ID of the present one or of an earlier one.
+func (d *Definition) checkApart(next *kind.Shape, now int64) error {
+	shapes, err := d.earlierShapes()
+	if err != nil {
+		return err
+	}
+	for _, sh := range slices.Backward(append(shapes, d.Shape)) {
+		example, overlap := next.Overlap(sh, now)
+		if !overlap {
+			continue
+		}
+		which, both := "template", "could both print "+example
+		if sh != d.Shape {
+			which = "earlier template"
+		}
+		if example == "" {
+			both = "are too alike to show that their IDs differ"
+		}
+		return fault.Conflict.In("template", "sequence %q has been used, and its %s %q and the new %q %s: give the new one other text, or {seq} another fixed width",
+			d.Name, which, sh.Spec.Template, next.Spec.Template, both)
+	}
+	return nil
+}
+
+// checkRoom refuses to carry a count on into a shape that it has already passed.
+func (c *Catalog) checkRoom(ctx context.Context, r Replacement) error {
+	sh := r.To.Shape
+	now := sh.Period(c.Clock.Now()).Key
+	if sh.Limit >= r.From.Shape.Limit && !r.renumbers() {
+		return nil
+	}
+	return c.EachCounter(ctx, r.From, func(counter store.Counter) error {
+		_, periodKey, scope := keys.SplitCounter(counter.Key)
+		if periodKey < now {
+			return nil
+		}
+		position, err := c.Position(ctx, r.From, periodKey, scope) // less than the value behind a fence
+		if position = max(position, r.From.Skipped(periodKey)); err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		} else if r.Ordinal(position) < sh.Limit {
+			return nil
+		}
+		return fault.Conflict.In("template", "the count of %q carries on from %d, but the new spec ends at %d: give {seq} more room",
+			r.From.Name, r.From.Shape.Value(min(position, r.From.Shape.Limit)), sh.Value(sh.Limit))
+	})
+}
+
+// replaceBy gives d the shape of a fresh definition.
+func (d *Definition) replaceBy(fresh *Definition, outcome Outcome, now int64) {
+	if outcome != NeverUsed {
+		spec := d.Spec
+		spec.Scopes, spec.Description = "", "" // decoding needs neither
+		d.Earlier = append(slices.Clip(d.Earlier), Earlier{storedSpec{Spec: spec}, d.Key, d.CounterSet, now})
+	}
+	d.Replacements, d.Replaced = d.Replacements+1, now
+	d.Spec, d.Shape, d.Offset, d.Key = fresh.Spec, fresh.Shape, fresh.Offset, fresh.Key
+	d.addRequirements(replaceFeature)
+	if outcome == CarriedOn {
+		return
+	}
+	d.CounterSet, d.Dropped, d.Skips, d.NewKeep = d.Replacements, nil, nil, 0
+	if d.Shape.SharesDays() { // Other programs count under its plain name, where nothing was ever issued.
+		d.CounterSet = 0
+	}
+}
+
+// carryOut stores a planned definition, or returns errChanged.
+func (c *Catalog) carryOut(ctx context.Context, r Replacement) (d *Definition, err error) {
+	basis := r.From
+	if r.To.CounterSet != r.From.CounterSet {
+		if _, err := c.lift(ctx, keys.Replaced(basis.Name), 1); err != nil {
+			return nil, err
+		}
+		if err := c.createCounter(ctx, r.To); err != nil {
+			return nil, err
+		}
+	}
+	if r.Outcome == NeverUsed {
+		if basis, err = c.markUnused(ctx, basis); err != nil {
+			return nil, err
+		}
+	}
+	d, err = c.editUnchanged(ctx, basis, func(d *Definition) {
+		revision, edits := d.Revision, d.Edits
+		*d = *r.To
+		d.Revision, d.Edits = revision, edits
+	})
+	if err != nil || r.Outcome != CarriedOn || !r.renumbers() {
+		return d, err
+	}
+	if err := c.EachCounter(ctx, d, func(counter store.Counter) error {
+		_, err := c.lift(ctx, counter.Key, r.Ordinal(counter.Value))
+		return err
+	}); err != nil {
+		return nil, fmt.Errorf("sequence %q was replaced, but may count on from lower values until you raise it: %w", d.Name, err)
+	}
+	return c.endBlocks(ctx, d, nil)
+}
+
+// editUnchanged is edit for a change that rests on one reading of the definition.
+func (c *Catalog) editUnchanged(ctx context.Context, basis *Definition, edit func(*Definition)) (*Definition, error) {
+	return c.edit(ctx, basis.Name, func(d *Definition) error {
+		if d.Edits != basis.Edits+1 || !d.Continues(basis) {
+			return errChanged
+		}
+		edit(d)
+		return nil
+	})
+}

@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/keys"
+	"github.com/idmint/idmint/store"
+)
+
+// A sequence that was never used can take any shape, so its first use and its replacement
+// must not both succeed. The replacement marks the definition, then lists the counters, and
+// then writes the new shape if nobody has edited the definition since the mark. A node
+// reserves, then reads the definition, and clears any mark before it uses the grant.
+//
+// If the node reads neither a mark nor the new shape, the list will show its grant. If it
+// reads the mark, its edit and the replacement's race for one record, and only one wins.
+// A mark that a crash has left behind costs the first caller one write.
+
+// markUnused returns the marked definition if the sequence is still unused, or errChanged.
+func (c *Catalog) markUnused(ctx context.Context, basis *Definition) (*Definition, error) {
+	marked, err := c.editUnchanged(ctx, basis, func(d *Definition) {
+		d.Replacing = true
+		d.addRequirements(replaceFeature)
+	})
+	if err != nil {
+		return nil, err
+	}
+	used, err := c.used(ctx, marked)
+	if err == nil && used {
+		if _, err = c.Unmark(ctx, basis.Name); err == nil {
+			err = errChanged
+		}
+	}
+	return marked, err
+}
+
+// Unmark stops any replacement that rests on the sequence being unused. It returns the
+// definition as it then is, which is the new one if the replacement came first.
+func (c *Catalog) Unmark(ctx context.Context, name string) (*Definition, error) {
+	return c.edit(ctx, name, func(*Definition) error { return nil })
+}
+
+// used reports whether the store shows any number, entry, skip or dropped period of a sequence.
+func (c *Catalog) used(ctx context.Context, d *Definition) (bool, error) {
+	if len(d.Earlier) > 0 || len(d.Skips) > 0 || len(d.Dropped) > 0 {
+		return true, nil
+	}
+	counters := 0
+	// Unlike the read of one counter, a list hears every member of a group.
+	for counter, err := range c.Backend.Counters(ctx, keys.Counters(d.CounterName()), "") {
+		if counters++; err != nil || counter.Value > 0 {
+			return true, c.Backend.Blame(err)
+		}
+	}
+	switch {
+	case d.Shape.Counted() && !d.Shape.Lazy() && counters == 0: // lost, so nothing says that it was at 0
+		return true, nil
+	case d.Spec.Gapless:
+		return c.anyRecord(ctx, keys.Gapless+d.CounterName()+"/entries/", c.Backend)
+	case !d.Shape.Counted(): // A UUID leaves no trace but in the statistics.
+		return c.anyRecord(ctx, keys.Tally(d.Name, "", ""), c.Backend.CountStores()...)
+	}
+	return false, nil
+}
+
+func (c *Catalog) anyRecord(ctx context.Context, prefix string, stores ...store.Store) (bool, error) {
+	for _, st := range stores {
+		for _, err := range st.Records(ctx, prefix, "") {
+			return true, c.Backend.Blame(err)
+		}
+	}
+	return false, nil
+}
+
+// checkNeverReplaced refuses to define a name anew if its lost definition counted under
+// other keys than a new one would.
+func (c *Catalog) checkNeverReplaced(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	replaced, err := c.Backend.Value(ctx, keys.Replaced(name))
+	if errors.Is(err, store.ErrNotFound) || err == nil && replaced == 0 {
+		return nil
+	} else if err != nil {
+		return c.Backend.Blame(err)
+	}
+	return fault.Unsafe.New("%s has lost the definition of %q, which had been replaced, and a new one would count from the start again: %s, or use another name",
+		c.Backend, name, fault.Restore)
+}
