@@ -87,11 +87,19 @@ func (s *Status) UnmarshalJSON(data []byte) error {
 	var flat struct {
 		plainStatus
 		*Usage
-		Spec map[string]json.RawMessage `json:"spec"`
+		Spec    map[string]json.RawMessage `json:"spec"`
+		Earlier []struct {
+			Spec     map[string]json.RawMessage `json:"spec"`
+			Replaced time.Time                  `json:"replaced"`
+		} `json:"earlier"`
 	}
 	err := json.Unmarshal(data, &flat)
 	spec, unknown := kind.ReadStored(flat.Spec)
 	*s = Status(flat.plainStatus)
+	for _, e := range flat.Earlier {
+		earlier, err := kind.ReadStored(e.Spec)
+		s.Earlier, unknown = append(s.Earlier, Earlier{Spec(earlier), e.Replaced}), cmp.Or(unknown, err)
+	}
 	if s.Spec, s.Usage = Spec(spec), flat.Usage; unknown != nil {
 		s.Error = cmp.Or(s.Error, "this idmint cannot read the spec ("+unknown.Error()+"): upgrade idmint")
 	}

@@ -136,7 +136,7 @@ func (b *buffer) fetch() *single.Run {
 		fresh.half = fresh.count / 2
 	}
 	return b.fetching.Start(&b.mu, func() (*block, error) {
-		if s.kind.Numeric() {
+		if s.Kind().Numeric() {
 			fresh.ids = make([]idmint.ID, fresh.count)
 			return fresh, fetch(s.client.life, s, fresh.ids, parseID)
 		}

@@ -16,10 +16,11 @@ type bufferKey struct{ name, scope string }
 
 // bufferLimit is the most IDs that one fetch of a buffer asks for, or 0.
 func (q *sequence) bufferLimit() int {
-	if q.capacity == 0 || q.kind == idmint.Snowflake { // no counter can be spent
+	known := q.known.Load()
+	if known.capacity == 0 || known.spec.Kind == idmint.Snowflake { // no counter can be spent
 		return q.client.bufferSize
 	}
-	return int(min(int64(q.client.bufferSize), q.capacity/capacityShare))
+	return int(min(int64(q.client.bufferSize), known.capacity/capacityShare))
 }
 
 // buffered takes one ID from the sequence's buffer, and waits for a fetch if it must.
@@ -71,7 +72,7 @@ func (c *Client) bufferFor(s *Sequence) (*buffer, error) {
 	return b, nil
 }
 
-// dropBuffersOf lets this client's own raise or retirement take effect at once.
+// dropBuffersOf lets this client's own raise, replacement or retirement take effect at once.
 func (c *Client) dropBuffersOf(name string) {
 	c.dropBuffers(func(key bufferKey) bool { return key.name == name })
 }

@@ -173,7 +173,7 @@ func (c *Client) Sequence(ctx context.Context, name string) (*Sequence, error) {
 		return c.sequenceFrom(ctx, name, request{method: http.MethodGet})
 	}
 	// A status needs the store and issuing may not, so the caller does not wait.
-	if old := s.known.Load(); time.Since(old.at) >= specLife && s.known.CompareAndSwap(old, &reading{old.spec, time.Now()}) {
+	if old := s.known.Load(); time.Since(old.at) >= specLife && s.known.CompareAndSwap(old, &reading{old.spec, old.capacity, time.Now()}) {
 		go func() { _, _ = s.Status(c.life) }() // after a failure the old spec stands
 	}
 	return s, nil
@@ -207,15 +207,20 @@ func (c *Client) sequenceFrom(ctx context.Context, name string, r request) (*Seq
 	if err != nil {
 		return nil, err
 	}
+	return c.adopt(status), nil
+}
+
+// adopt returns the sequence that a status describes, which then has its spec.
+func (c *Client) adopt(status idmint.Status) *Sequence {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := c.sequences.values[name]
+	s := c.sequences.values[status.Name]
 	if s == nil {
-		s = &Sequence{sequence: &sequence{client: c, name: name, kind: status.Spec.Kind, capacity: status.Capacity, created: status.Created}}
-		c.sequences.put(name, s)
+		s = &Sequence{sequence: &sequence{client: c, name: status.Name, created: status.Created}}
+		c.sequences.put(status.Name, s)
 	}
-	s.remember(status.Spec)
-	return s, nil
+	s.remember(status)
+	return s
 }
 
 // Health returns the health of the first server that answers. The error is for

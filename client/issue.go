@@ -46,16 +46,28 @@ func (s *Sequence) NextString(ctx context.Context) (string, error) {
 // Fill fills ids with the next IDs of a numeric kind, in several requests if there
 // are over 100,000. After an error none of them may be used.
 func (s *Sequence) Fill(ctx context.Context, ids []idmint.ID) error {
-	if !s.kind.Numeric() {
-		return fault.Invalid.New("sequence %q is a %s, whose IDs are text: ask for a string", s.name, s.kind)
+	if !s.Kind().Numeric() && time.Since(s.known.Load().at) >= specLife {
+		_, _ = s.Status(ctx) // It may have been replaced. After a failure the old spec stands.
 	}
-	return fill(ctx, s, ids, parseID, func(b *block, i int64) idmint.ID { return b.ids[i] })
+	if !s.Kind().Numeric() {
+		return s.notNumeric()
+	}
+	return fill(ctx, s, ids, parseID, func(b *block, i int64) (idmint.ID, error) {
+		if b.ids == nil { // fetched before a replacement
+			return 0, errDisplaced
+		}
+		return b.ids[i], nil
+	})
+}
+
+func (s *Sequence) notNumeric() error {
+	return fault.Invalid.In("kind", "sequence %q is a %s, whose IDs are text: ask for a string", s.name, s.Kind())
 }
 
 // FillStrings fills ids with the next IDs of any kind, as text. After an error
 // none of them may be used.
 func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
-	return fill(ctx, s, ids, parseText, (*block).text)
+	return fill(ctx, s, ids, parseText, func(b *block, i int64) (string, error) { return b.text(i), nil })
 }
 
 func parseID(text string) (idmint.ID, bool) {
@@ -66,19 +78,22 @@ func parseID(text string) (idmint.ID, bool) {
 func parseText(text string) (string, bool) { return text, text != "" }
 
 // fill takes ids from the buffer where it may, and from a server otherwise.
-func fill[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) (T, bool), pick func(*block, int64) T) (err error) {
+func fill[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) (T, bool), pick func(*block, int64) (T, error)) (err error) {
 	done := 0
 	for s.call == (call{scope: s.scope}) && len(ids) <= s.bufferLimit() && done < len(ids) && err == nil {
 		var from *block
 		var i int64
 		if from, i, err = s.buffered(ctx); err == nil {
-			ids[done] = pick(from, i)
+			ids[done], err = pick(from, i)
+		}
+		if err == nil {
 			done++
 		}
 	}
 	// A sequence that has too few IDs left for a buffer may have enough for the call,
-	// and a token's max_count may allow it.
-	if err == nil || errors.Is(err, idmint.ErrExhausted) || errors.Is(err, idmint.ErrDenied) && fault.FieldOf(err) == "count" || errors.Is(err, errDisplaced) {
+	// and a token's max_count may allow it. A buffer of numbers fails once its kind is replaced.
+	if err == nil || errors.Is(err, idmint.ErrExhausted) || errors.Is(err, idmint.ErrDenied) && fault.FieldOf(err) == "count" ||
+		errors.Is(err, errDisplaced) || fault.FieldOf(err) == "kind" {
 		err = fetch(ctx, s, ids[done:], parse)
 	}
 	if err != nil {
@@ -95,10 +110,11 @@ func fetch[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) 
 		}
 	}
 	for part := range slices.Chunk(ids, wire.MaxCount) {
+		misread := false
 		r := request{
 			method: http.MethodPost, path: sequencePath(s.name) + "/next",
 			query: params("scope", s.scope, "date", s.date, "shard_key", s.shardKey, "created", s.created.Format(time.RFC3339Nano)),
-			read:  func(body []byte) bool { return readIDs(body, part, parse) },
+			read:  func(body []byte) bool { misread = !readIDs(body, part, parse); return !misread },
 		}
 		if s.ref != nil {
 			r.query.Set("ref", *s.ref)
@@ -111,7 +127,13 @@ func fetch[T any](ctx context.Context, s *Sequence, ids []T, parse func(string) 
 		} else if s.keyed {
 			r.header = http.Header{"Idempotency-Key": {s.key}}
 		}
-		if err := s.client.do(ctx, r); err != nil {
+		err := s.client.do(ctx, r)
+		if err != nil && misread && s.Kind().Numeric() { // a kind with text may have replaced it
+			if status, statusErr := s.Status(ctx); statusErr == nil && !status.Spec.Kind.Numeric() {
+				return s.notNumeric()
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -39,21 +39,22 @@ func (s *Sequence) with(change func(*call)) *Sequence {
 
 // sequence is what every scope and key of a name share.
 type sequence struct {
-	client   *Client
-	name     string
-	kind     idmint.Kind
-	capacity int64
-	created  time.Time
-	known    atomic.Pointer[reading]
+	client  *Client
+	name    string
+	created time.Time
+	known   atomic.Pointer[reading]
 }
 
 // reading is a spec as a server gave it at some time.
 type reading struct {
-	spec idmint.Spec
-	at   time.Time
+	spec     idmint.Spec
+	capacity int64
+	at       time.Time
 }
 
-func (q *sequence) remember(spec idmint.Spec) { q.known.Store(&reading{clone(spec), time.Now()}) }
+func (q *sequence) remember(status idmint.Status) {
+	q.known.Store(&reading{clone(status.Spec), status.Capacity, time.Now()})
+}
 
 func clone(spec idmint.Spec) idmint.Spec {
 	if spec.Start != nil {
@@ -65,8 +66,8 @@ func clone(spec idmint.Spec) idmint.Spec {
 // Name returns the sequence's name.
 func (s *Sequence) Name() string { return s.name }
 
-// Kind returns the sequence's kind.
-func (s *Sequence) Kind() idmint.Kind { return s.kind }
+// Kind returns the sequence's kind as the client last read it.
+func (s *Sequence) Kind() idmint.Kind { return s.known.Load().spec.Kind }
 
 // Created returns when the sequence was defined.
 func (s *Sequence) Created() time.Time { return s.created }
@@ -103,7 +104,7 @@ func (s *Sequence) Once(key string) *Sequence {
 func (s *Sequence) Status(ctx context.Context) (idmint.Status, error) {
 	status, err := s.client.status(ctx, s.name, request{method: http.MethodGet, query: params("scope", s.scope, "date", s.date)})
 	if err == nil {
-		s.remember(status.Spec)
+		s.remember(status)
 	}
 	return status, err
 }
@@ -123,10 +124,21 @@ func (s *Sequence) Stats(ctx context.Context, query idmint.StatsQuery) ([]idmint
 // Raise makes later counter values exceed above, as [idmint.Sequence.Raise] does.
 // It needs the role admin.
 func (s *Sequence) Raise(ctx context.Context, above int64) error {
+	_, err := s.raiseAbove(ctx, above, false)
+	return err
+}
+
+// PreviewRaise checks a raise, changes nothing, and returns the status that would follow.
+// It needs the role admin.
+func (s *Sequence) PreviewRaise(ctx context.Context, above int64) (idmint.Status, error) {
+	return s.raiseAbove(ctx, above, true)
+}
+
+func (s *Sequence) raiseAbove(ctx context.Context, above int64, dryRun bool) (idmint.Status, error) {
 	if above < 0 {
-		return fault.Invalid.In("above", "cannot raise above %d: give 0 or more", above)
+		return idmint.Status{}, fault.Invalid.In("above", "cannot raise above %d: give 0 or more", above)
 	}
-	return s.raise(ctx, request{body: wire.Raise{Above: new(idmint.ID(above))}})
+	return s.raise(ctx, request{}, wire.Raise{Above: new(idmint.ID(above)), DryRun: dryRun})
 }
 
 // Skip moves every counter of the sequence on by n IDs, as [idmint.Sequence.Skip]
@@ -139,10 +151,22 @@ func (s *Sequence) Skip(ctx context.Context, n int64) error {
 // SkipWith is Skip with options. Progress hears from a long skip a few times a
 // second, on another goroutine.
 func (s *Sequence) SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error {
+	_, err := s.skip(ctx, n, options)
+	return err
+}
+
+// PreviewSkip checks a skip as SkipWith does, changes nothing, and returns the status that
+// would follow.
+func (s *Sequence) PreviewSkip(ctx context.Context, n int64, options idmint.SkipOptions) (idmint.Status, error) {
+	options.DryRun = true
+	return s.skip(ctx, n, options)
+}
+
+func (s *Sequence) skip(ctx context.Context, n int64, options idmint.SkipOptions) (idmint.Status, error) {
 	if n < 1 {
-		return fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
+		return idmint.Status{}, fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
 	}
-	r := request{body: wire.Raise{Skip: new(idmint.ID(n)), Force: options.Force, DryRun: options.DryRun}, single: !options.DryRun, long: true}
+	r := request{single: !options.DryRun, long: true}
 	if options.Progress != nil {
 		r.header = http.Header{"Prefer": {wire.PreferProgress}}
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
@@ -152,12 +176,13 @@ func (s *Sequence) SkipWith(ctx context.Context, n int64, options idmint.SkipOpt
 			return nil
 		}})
 	}
-	return s.raise(ctx, r)
+	return s.raise(ctx, r, wire.Raise{Skip: new(idmint.ID(n)), Force: options.Force, DryRun: options.DryRun})
 }
 
-func (s *Sequence) raise(ctx context.Context, r request) error {
-	defer s.client.dropBuffersOf(s.name)
-	r.method, r.path, r.query = http.MethodPost, "/raise", params("scope", s.scope, "date", s.date)
-	_, err := s.client.status(ctx, s.name, r)
-	return err
+func (s *Sequence) raise(ctx context.Context, r request, body wire.Raise) (idmint.Status, error) {
+	if !body.DryRun {
+		defer s.client.dropBuffersOf(s.name)
+	}
+	r.method, r.path, r.query, r.body = http.MethodPost, "/raise", params("scope", s.scope, "date", s.date), body
+	return s.client.status(ctx, s.name, r)
 }

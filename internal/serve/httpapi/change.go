@@ -40,7 +40,11 @@ func (a *API) define(c call) error {
 	}
 	a.audit(c, "defined a sequence")
 	c.w.Header().Set("Location", "/v1/sequences/"+url.PathEscape(c.name))
-	return c.replyStatus(http.StatusCreated, seq)
+	status, err := seq.Status(c.ctx)
+	if err != nil {
+		return err
+	}
+	return a.replyWithOverlaps(c, http.StatusCreated, status)
 }
 
 func (a *API) update(c call) error {
@@ -71,31 +75,47 @@ func (a *API) raise(c call) error {
 	if err := in.Decode(&body); err != nil || (body.Above == nil) == (body.Skip == nil) {
 		return fault.Invalid.New(`the body must be {"above":N} or {"skip":N}: give one of the two, as a whole number from 0 to 2^63-1`)
 	}
-	if body.Above != nil && (body.Force || body.DryRun) {
-		return fault.Invalid.New("force and dry_run go with skip: leave them out")
+	if body.Above != nil && body.Force {
+		return fault.Invalid.New("force goes with skip: leave it out")
 	}
 	seq, err := a.sequence(c)
 	if err != nil {
 		return err
 	}
+	if body.Skip != nil {
+		var cancel context.CancelFunc
+		c.ctx, cancel = context.WithTimeout(c.r.Context(), wire.SkipTimeout)
+		defer cancel()
+		// A writer that has no deadline needs none moved.
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(wire.SkipTimeout + Timeout))
+	}
+	if body.DryRun {
+		return c.previewRaise(seq, body)
+	}
 	how := "above"
 	if body.Above != nil {
 		err = seq.Raise(c.ctx, int64(*body.Above))
 	} else {
-		ctx, cancel := context.WithTimeout(c.r.Context(), wire.SkipTimeout)
-		defer cancel()
-		c.ctx, how = ctx, "skip"
-		// A writer that has no deadline needs none moved.
-		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(wire.SkipTimeout + Timeout))
-		err = seq.SkipWith(ctx, int64(*body.Skip), idmint.SkipOptions{Force: body.Force, DryRun: body.DryRun, Progress: c.progress()})
+		how, err = "skip", seq.SkipWith(c.ctx, int64(*body.Skip), idmint.SkipOptions{Force: body.Force, Progress: c.progress()})
 	}
 	if err != nil {
 		return err
 	}
-	if !body.DryRun {
-		a.audit(c, "raised a sequence", how, *cmp.Or(body.Above, body.Skip), "force", body.Force)
-	}
+	a.audit(c, "raised a sequence", how, *cmp.Or(body.Above, body.Skip), "force", body.Force)
 	return c.replyStatus(http.StatusOK, seq)
+}
+
+func (c call) previewRaise(seq *idmint.Sequence, body wire.Raise) (err error) {
+	var status idmint.Status
+	if body.Above != nil {
+		status, err = seq.PreviewRaise(c.ctx, int64(*body.Above))
+	} else {
+		status, err = seq.PreviewSkip(c.ctx, int64(*body.Skip), idmint.SkipOptions{Force: body.Force})
+	}
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, status)
 }
 
 // progressEvery is the least time between two interim replies.

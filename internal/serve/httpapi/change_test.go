@@ -39,8 +39,9 @@ func TestSkipThatSpendsAPeriodNeedsForce(t *testing.T) {
 	const raise = "POST " + seqs + "n/raise "
 	s.do(raise+`{"skip":99}`).want(400, "would spend")
 	s.do(raise+`{"skip":99,"dry_run":true}`).want(400, "would spend")
-	s.do(raise+`{"skip":99,"force":true,"dry_run":true}`).want(200, `"left":"99"`)
-	s.do(raise+`{"above":5,"dry_run":true}`).want(400, "skip")
+	s.do(raise+`{"skip":99,"force":true,"dry_run":true}`).want(200, `"left":"0"`)
+	s.do(raise+`{"above":5,"dry_run":true}`).want(200, `"left":"94"`, `-06"`)
+	s.do("GET "+seqs+"n").want(200, `"left":"99"`)
 	s.do(raise+`{"above":5,"force":true}`).want(400, "skip")
 	if strings.Contains(s.log.String(), "raised") {
 		t.Errorf("nothing was raised, but the log is:\n%s", s.log)

@@ -121,7 +121,9 @@ func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
 	start := time.Now()
 	if seq.Kind().Numeric() {
 		ids = first(s.ids[:], count)
-		err = seq.Fill(c.ctx, ids)
+		if err = seq.Fill(c.ctx, ids); err != nil && !seq.Kind().Numeric() { // it was replaced meanwhile
+			return a.issue(c, seq, count)
+		}
 	} else {
 		texts = first(s.texts[:], count)
 		err = seq.FillStrings(c.ctx, texts)

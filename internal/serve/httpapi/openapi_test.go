@@ -166,6 +166,9 @@ func TestEveryRouteConforms(t *testing.T) {
 		if path.Base(target) == "raise" {
 			body = `{"above":5}`
 		}
+		if path.Base(target) == "overlaps" {
+			body = `{"kind":"serial","template":"A{seq}"}`
+		}
 		if path.Base(target) == "void" {
 			body = `{"id":"1","reason":"typo"}`
 		}

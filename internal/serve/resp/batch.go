@@ -144,7 +144,8 @@ func (c *conn) settle() {
 	c.out = append(c.out, later...)
 
 	for _, t := range c.wanting {
-		if errors.Is(t.err, idmint.ErrRetired) { // a stamp may have taken the name over
+		// A stamp may have taken the name over, or a kind with text have replaced the sequence.
+		if errors.Is(t.err, idmint.ErrRetired) || t.err != nil && t.numeric && !t.seq.Kind().Numeric() {
 			c.targets, c.last = nil, nil
 		}
 		t.wanted, t.ids, t.texts, t.err, t.tooMany = 0, nil, nil, nil, 0

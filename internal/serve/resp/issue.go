@@ -84,10 +84,15 @@ func (c *conn) allowed(role auth.Role, name string) error {
 
 func (c *conn) numericTarget(name []byte) (*target, error) {
 	t, err := c.target(name, nil, true)
-	if err == nil && !t.numeric {
-		err = wrongType("sequence %q is a %s, whose IDs are text: use NEXT", t.name, t.seq.Kind())
+	if err != nil || t.numeric {
+		return t, err
 	}
-	return t, err
+	// Refused calls alone would never learn of a replacement.
+	if status, err := c.statusOf(t.seq); err == nil && status.Spec.Kind.Numeric() && t.seq.Kind().Numeric() {
+		c.forgetTargets()
+		return c.numericTarget(name)
+	}
+	return t, wrongType("sequence %q is a %s, whose IDs are text: use NEXT", t.name, t.seq.Kind())
 }
 
 func (c *conn) incr(args [][]byte) error {

@@ -70,8 +70,9 @@ type Stats struct {
 type Raise struct {
 	Above *idmint.ID `json:"above,omitempty"`
 	Skip  *idmint.ID `json:"skip,omitempty"`
-	// Force and DryRun go with Skip, as in idmint.SkipOptions.
-	Force  bool `json:"force,omitempty"`
+	// Force goes with Skip, as in idmint.SkipOptions.
+	Force bool `json:"force,omitempty"`
+	// DryRun changes nothing, and asks for the status that would follow.
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
