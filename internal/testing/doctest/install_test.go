@@ -15,6 +15,7 @@ import (
 
 // The two build in turn and with the same flags, so they share compiled packages.
 func TestInstall(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	t.Run("archive", installFromArchive)
 	t.Run("clone", installFromClone)

@@ -24,14 +24,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// long skips a slow test unless it is asked for.
-func long(t *testing.T) {
-	t.Helper()
-	if os.Getenv("IDMINT_LONG") == "" {
-		t.Skip("it takes over 15 s: set IDMINT_LONG")
-	}
-}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestLeaderFails(t *testing.T) {
-	long(t)
+	testserver.Long(t)
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) *testserver.Ensemble{
 		"etcd": testserver.EtcdEnsemble,

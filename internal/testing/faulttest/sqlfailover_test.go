@@ -28,7 +28,7 @@ func wantNoLoss(t *testing.T, f *fleet, url string) {
 }
 
 func TestPostgresFailover(t *testing.T) {
-	long(t)
+	testserver.Long(t)
 	t.Parallel()
 	for name, fail := range map[string]func(*testserver.PostgresServer){
 		"kill":  (*testserver.PostgresServer).Crash,
@@ -84,7 +84,7 @@ func TestPostgresFailover(t *testing.T) {
 }
 
 func TestMariaDBFailover(t *testing.T) {
-	long(t)
+	testserver.Long(t)
 	t.Parallel()
 	for name, fail := range map[string]func(*testserver.MySQLServer){
 		"kill":  (*testserver.MySQLServer).Kill,
@@ -113,7 +113,7 @@ func TestMariaDBFailover(t *testing.T) {
 }
 
 func TestThroughPgBouncer(t *testing.T) {
-	long(t)
+	testserver.Long(t)
 	t.Parallel()
 	server := testserver.Postgres(t)
 	bouncer := testserver.PgBouncer(t, server)
@@ -135,7 +135,7 @@ func TestThroughPgBouncer(t *testing.T) {
 
 // A record that only the primary has must not answer a call.
 func TestKeyWithStalledStandby(t *testing.T) {
-	long(t)
+	testserver.Long(t)
 	t.Parallel()
 	primary := testserver.Postgres(t)
 	standby := primary.Standby(t, true)

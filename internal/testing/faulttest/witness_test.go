@@ -3,7 +3,6 @@ package faulttest
 import (
 	"errors"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -158,8 +157,8 @@ func TestWitnessWhenTheStoreLosesData(t *testing.T) {
 		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if test.long && os.Getenv("IDMINT_LONG") == "" {
-				t.Skip("it is slow: set IDMINT_LONG")
+			if test.long {
+				testserver.Long(t)
 			}
 			survive(t, test.start(t))
 		})

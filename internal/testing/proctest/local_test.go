@@ -81,8 +81,9 @@ func TestSnowflakeProcesses(t *testing.T) {
 // There are more commands than workers, so workers must come free again.
 func TestSnowflakeOneShots(t *testing.T) {
 	t.Parallel()
-	ids := newUser(t).together(1, 2000, "next event --kind snowflake")
-	if len(ids) != 2000 {
+	runs := testserver.Size(50, 2000) // there are 1,024 workers
+	ids := newUser(t).together(1, runs, "next event --kind snowflake")
+	if len(ids) != runs {
 		t.Errorf("got %d IDs", len(ids))
 	}
 	wantDistinct(t, numbers(t, "", ids))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 // peakMemory runs a command and returns its most resident bytes. The figure in its
@@ -43,8 +45,8 @@ func TestApplyOfALargeFileIsSmall(t *testing.T) {
 		"a list of 8 MB":    {"[" + strings.Repeat("1,", 4_000_000) + "1]", "split it", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if c.status == 0 && os.Getenv("IDMINT_LONG") == "" {
-				t.Skip("it is slow: set IDMINT_LONG")
+			if c.status == 0 {
+				testserver.Long(t)
 			}
 			file := filepath.Join(t.TempDir(), "sequences.yaml")
 			check(t, os.WriteFile(file, []byte(c.file), 0o600))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -34,10 +33,7 @@ var gaplessPlans = map[string]gaplessPlan{
 func TestGaplessSimulation(t *testing.T) {
 	defer func(usual int64) { capacity.Stretch = usual }(capacity.Stretch)
 	capacity.Stretch = 3 // so that references are overtaken
-	seeds := uint64(1)
-	if os.Getenv("IDMINT_LONG") != "" {
-		seeds = 20
-	}
+	seeds := uint64(quick(15))
 	for name, p := range gaplessPlans {
 		runs := uint64(0)
 		for seed := range seeds {

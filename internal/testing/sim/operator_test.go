@@ -8,7 +8,7 @@ import (
 	"github.com/idmint/idmint"
 )
 
-// maxAttempts is how often a command may fail before the network is mended for it.
+// maxAttempts is how often a command may fail before the network is repaired for it.
 const maxAttempts = 6
 
 // command is something that happens once, at its place in a plan.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/capacity"
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 var (
@@ -76,13 +77,8 @@ func judge(t *testing.T, w *world) (kept bool) {
 	return kept
 }
 
-// quick is how many runs a test makes by default. The race detector is far slower.
-func quick(runs int) int {
-	if race || testing.Short() {
-		return max(runs/8, 1)
-	}
-	return runs
-}
+// quick is how many of a test's runs are made: an eighth, unless long tests are wanted.
+func quick(runs int) int { return testserver.Size(max(runs/8, 1), runs) }
 
 const (
 	quickRuns = 80

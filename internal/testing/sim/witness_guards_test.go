@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 // A simulation that would pass without a guard proves nothing about it. So this builds
 // the simulation again with each of the witness's guards taken out of the source.
 func TestTheSimulationCatchesEachGuardRemoved(t *testing.T) {
-	if os.Getenv("IDMINT_LONG") == "" {
-		t.Skip("it builds the simulation many times: set IDMINT_LONG")
-	}
+	testserver.Long(t)
 	const random, scene = "TestWitnessSimulation", "TestPauseAtEveryStoreCall/witness-"
 	for _, guard := range []struct {
 		name, file, caughtBy string

@@ -5,10 +5,21 @@ import (
 	"testing"
 )
 
-// Long skips a slow test unless IDMINT_LONG is set, as it is in CI.
+// long says that the slow tests are wanted, as they are in CI.
+var long = os.Getenv("IDMINT_LONG") != ""
+
+// Long skips a slow test unless IDMINT_LONG is set.
 func Long(tb testing.TB) {
 	tb.Helper()
-	if os.Getenv("IDMINT_LONG") == "" {
+	if !long {
 		tb.Skip("it is slow: set IDMINT_LONG=1")
 	}
+}
+
+// Size returns how much work a test does: little, unless IDMINT_LONG is set.
+func Size[T ~int | ~int64 | ~uint64](little, much T) T {
+	if long {
+		return much
+	}
+	return little
 }
