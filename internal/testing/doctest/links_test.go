@@ -50,7 +50,7 @@ func TestLinksResolve(t *testing.T) {
 
 func TestReadmeListsEveryPage(t *testing.T) {
 	pages := manual(t)
-	for _, p := range pages[1:] {
+	for _, p := range pages[2:] {
 		if !slices.ContainsFunc(pages[0].prose, func(line string) bool {
 			return strings.HasPrefix(line, "| [") && strings.Contains(line, "]("+p.path+")")
 		}) {

@@ -36,10 +36,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// manual returns the README, and then every page under docs.
+// manual returns the README, its translation, and then every page under docs.
 func manual(t *testing.T) []page {
 	t.Helper()
-	pages := []page{readPage(t, "README.md")}
+	pages := []page{readPage(t, "README.md"), readPage(t, "README.zh-CN.md")}
 	must(t, fs.WalkDir(os.DirFS(root), "docs", func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, ".md") {
 			pages = append(pages, readPage(t, path))
