@@ -8,6 +8,9 @@ import (
 
 	"github.com/go-zookeeper/zk"
 	etcd "go.etcd.io/etcd/client/v3"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/testing/testserver"
@@ -80,6 +83,26 @@ func BenchmarkEtcd(b *testing.B) {
 	onStore(b, "etcd", server.Fresh(b), callers("a write's revision", 300, func() error {
 		_, err := client.Put(ctx, "plain", "")
 		return err
+	}))
+}
+
+func BenchmarkMongoDB(b *testing.B) {
+	server := testserver.MongoDB(b)
+	onMongoDB(b, "MongoDB", server.Fresh(b))
+}
+
+func BenchmarkMongoDBReplicaSet(b *testing.B) {
+	onMongoDB(b, "MongoDB, a replica set of three", testserver.MongoDBReplicaSet(b, 3).Fresh(b))
+}
+
+// onMongoDB's peer is as durable as idmint.
+func onMongoDB(b *testing.B, title, url string) {
+	client := must(mongo.Connect(options.Client().ApplyURI(url + "?w=majority&journal=true&maxPoolSize=32")))
+	defer func() { check(client.Disconnect(ctx)) }()
+	counters := client.Database("plain").Collection("counters")
+	must(counters.InsertOne(ctx, bson.M{"_id": "order"}))
+	onStore(b, title, url, callers("findAndModify", 300, func() error {
+		return counters.FindOneAndUpdate(ctx, bson.M{"_id": "order"}, bson.M{"$inc": bson.M{"n": 1}}).Err()
 	}))
 }
 

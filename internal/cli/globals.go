@@ -10,7 +10,7 @@ import (
 
 // globals are the flags of every command.
 type globals struct {
-	Store        []string      `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Where the counters live: sqlite:PATH, redis://, mysql://, postgres://, zk:// or etcd://. Repeat it for a group. The default is a file in your configuration folder."`
+	Store        []string      `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Where the counters live: sqlite:PATH, redis://, mysql://, postgres://, mongodb://, zk:// or etcd://. Repeat it for a group. The default is a file in your configuration folder."`
 	Fence        string        `group:"global" variable:"" placeholder:"URL" help:"A Redis that counts inside windows granted by the store."`
 	Witness      string        `group:"global" variable:"" placeholder:"URL" help:"A second store that must grant every number too, so that no ID repeats when either loses data."`
 	WitnessGrace time.Duration `group:"global" variable:"" type:"duration" placeholder:"TIME" help:"Go on without the witness once it has been away this long. The default is never."`

@@ -23,7 +23,7 @@ import (
 // as tls_ca, tls_cert and tls_key, tls_server_name or tls_verify=chain, and
 // replica=allow for [Options.AllowReplica].
 func Open(ctx context.Context, url string) (store.Store, error) {
-	u, err := sqlstore.ParseURL(url, "mysql")
+	u, err := endpoint.ParseURL(url, "mysql")
 	if err != nil {
 		return nil, err
 	}

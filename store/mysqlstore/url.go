@@ -11,15 +11,14 @@ import (
 
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/driver/endpoint"
-	"github.com/idmint/idmint/internal/driver/sqlstore"
 	"github.com/idmint/idmint/store"
 )
 
 func invalid(format string, args ...any) error { return fault.Invalid.In("store", format, args...) }
 
 // configure turns a URL into the driver's settings.
-func configure(u sqlstore.URL) (*mysql.Config, error) {
-	if u.SeveralHosts {
+func configure(u endpoint.URL) (*mysql.Config, error) {
+	if strings.Contains(u.Hosts, ",") {
 		return nil, invalid("the store's URL has several hosts: name one, such as a proxy that follows the primary")
 	}
 	database := strings.Trim(u.Path, "/")

@@ -12,6 +12,7 @@ import (
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/etcdstore"
+	"github.com/idmint/idmint/store/mongostore"
 	"github.com/idmint/idmint/store/mysqlstore"
 	"github.com/idmint/idmint/store/pgstore"
 	"github.com/idmint/idmint/store/redisstore"
@@ -32,6 +33,8 @@ var drivers = map[string]func(context.Context, string) (store.Store, error){
 	"mysql":           mysqlstore.Open,
 	"postgres":        pgstore.Open,
 	"postgresql":      pgstore.Open,
+	"mongodb":         mongostore.Open,
+	"mongodb+srv":     mongostore.Open,
 	"zk":              zkstore.Open,
 	"etcd":            etcdstore.Open,
 }
@@ -53,7 +56,7 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 
 // Parse checks a URL's scheme. No error quotes what could be a password.
 func Parse(url string) (URL, error) {
-	const schemes = "sqlite:PATH, redis://, rediss://, redis+sentinel://, redis+cluster://, mysql://, postgres://, zk:// or etcd://"
+	const schemes = "sqlite:PATH, redis://, rediss://, redis+sentinel://, redis+cluster://, mysql://, postgres://, mongodb://, mongodb+srv://, zk:// or etcd://"
 	url = strings.TrimSpace(url)
 	scheme, rest, found := strings.Cut(url, ":")
 	switch scheme = strings.ToLower(scheme); {
@@ -115,7 +118,7 @@ func (u URL) String() string {
 
 var (
 	credentials       = regexp.MustCompile(`://[^\s"]*@`)
-	passwordParameter = regexp.MustCompile(`(?i)(password=)[^\s"&]+`)
+	passwordParameter = regexp.MustCompile(`(?i)(password=|authMechanismProperties=)[^\s"&]+`)
 )
 
 // Redact hides the credentials of any URL in text.

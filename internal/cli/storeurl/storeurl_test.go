@@ -28,14 +28,15 @@ func parse(t *testing.T, url string) storeurl.URL {
 
 func TestNamesHoldNoCredentials(t *testing.T) {
 	for url, want := range map[string]string{
-		" SQLite:ids.db ":                              "sqlite:ids.db",
-		"sqlite:///var/ids.db":                         "sqlite:/var/ids.db",
-		"REDIS://:hunter2@a:1/2":                       "redis://a:1/2",
-		"redis+sentinel://a,b/m?sentinel_password=h@2": "redis+sentinel://a,b/m",
-		"mysql://u:hun?ter/2@a/db?tls=true":            "mysql://a/db",
-		"postgres://u:hunter2@h1:5432,h2/db":           "postgres://h1:5432,h2/db",
-		"postgres://u:hunter2@[::1]:1,[::1]:2/db":      "postgres://[::1]:1,[::1]:2/db",
-		"postgresql://a/db?password=hunter2":           "postgresql://a/db",
+		" SQLite:ids.db ":                                "sqlite:ids.db",
+		"sqlite:///var/ids.db":                           "sqlite:/var/ids.db",
+		"REDIS://:hunter2@a:1/2":                         "redis://a:1/2",
+		"redis+sentinel://a,b/m?sentinel_password=h@2":   "redis+sentinel://a,b/m",
+		"mysql://u:hun?ter/2@a/db?tls=true":              "mysql://a/db",
+		"postgres://u:hunter2@h1:5432,h2/db":             "postgres://h1:5432,h2/db",
+		"postgres://u:hunter2@[::1]:1,[::1]:2/db":        "postgres://[::1]:1,[::1]:2/db",
+		"mongodb://a,b/db?authMechanismProperties=T:h@2": "mongodb://a,b/db",
+		"postgresql://a/db?password=hunter2":             "postgresql://a/db",
 	} {
 		if got := parse(t, url).String(); got != want {
 			t.Errorf("%q is named %q, want %q", url, got, want)
@@ -45,7 +46,7 @@ func TestNamesHoldNoCredentials(t *testing.T) {
 
 // Each of these is malformed, so its driver refuses it without connecting.
 func TestEverySchemeReachesItsDriver(t *testing.T) {
-	for _, scheme := range strings.Fields("redis rediss redis+sentinel rediss+sentinel redis+cluster rediss+cluster mysql postgres postgresql zk etcd") {
+	for _, scheme := range strings.Fields("redis rediss redis+sentinel rediss+sentinel redis+cluster rediss+cluster mysql postgres postgresql mongodb mongodb+srv zk etcd") {
 		_, err := parse(t, scheme+"://u:hunter2%zz@127.0.0.1:0/x").Open(t.Context())
 		if !errors.Is(err, fault.Invalid) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", scheme, err)

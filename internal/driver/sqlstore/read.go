@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/idmint/idmint/internal/driver/listing"
 	"github.com/idmint/idmint/store"
 )
 
@@ -77,51 +78,32 @@ func (s *sqlStore) Records(ctx context.Context, prefix, after string) iter.Seq2[
 	})
 }
 
-// list reads each page whole before it yields, so that the loop's body can use
-// a pool of one connection.
-func list[V int64 | []byte, E store.Counter | store.Record](
+func list[V int64 | []byte, E listing.Entry](
 	ctx context.Context, s *sqlStore, table string, size int, prefix, after string, entry func(string, V) E,
 ) iter.Seq2[E, error] {
 	query := fmt.Sprintf("SELECT name, value FROM %s WHERE name >= ? AND name < ? ORDER BY name LIMIT %d%s", table, size, s.Lock)
-	return func(yield func(E, error) bool) {
-		for after := after; ; {
-			// Adding a zero byte gives the next key there could be, and UTF-8 has no byte 0xff.
-			low, high := []byte(max(prefix, after+"\x00")), []byte(prefix+"\xff")
-			var page []E
-			ctx, cancel := context.WithTimeout(ctx, store.Timeout)
-			err := s.call(ctx, false, func(ctx context.Context, conn Conn) error {
-				query, args := conn.Spell(query, []any{low, high})
-				rows, err := conn.QueryContext(ctx, query, args...)
-				if err != nil {
+	return listing.Pages(ctx, after, func(ctx context.Context, after string) (page []E, last string, err error) {
+		// Adding a zero byte gives the next key there could be, and UTF-8 has no byte 0xff.
+		low, high := []byte(max(prefix, after+"\x00")), []byte(prefix+"\xff")
+		err = s.call(ctx, false, func(ctx context.Context, conn Conn) error {
+			query, args := conn.Spell(query, []any{low, high})
+			rows, err := conn.QueryContext(ctx, query, args...)
+			if err != nil {
+				return err
+			}
+			defer rows.Close()
+			for page = nil; rows.Next(); {
+				var value V
+				if err := rows.Scan(&last, &value); err != nil {
 					return err
 				}
-				defer rows.Close()
-				for page = nil; rows.Next(); {
-					var value V
-					if err := rows.Scan(&after, &value); err != nil {
-						return err
-					}
-					page = append(page, entry(after, value))
-				}
-				return rows.Err()
-			})
-			if err == nil && len(page) < size {
-				err = s.read(ctx) // the alarm, in case rows were hidden
+				page = append(page, entry(last, value))
 			}
-			cancel()
-			if err != nil {
-				var none E
-				yield(none, err)
-				return
-			}
-			for _, e := range page {
-				if !yield(e, nil) {
-					return
-				}
-			}
-			if len(page) < size {
-				return
-			}
+			return rows.Err()
+		})
+		if err == nil && len(page) < size {
+			return page, "", s.read(ctx) // the alarm, in case rows were hidden
 		}
-	}
+		return page, last, err
+	})
 }

@@ -25,6 +25,10 @@ const (
 	Records  = "idmint_records"
 )
 
+// ServerConns is the size of the pool to a database server. Callers share
+// round trips above the store, so a few connections are enough.
+const ServerConns = 8
+
 type sqlStore struct {
 	Dialect
 	pool    pool

@@ -1,83 +1,9 @@
 package sqlstore
 
-import (
-	"crypto/tls"
-	"net/url"
-	"regexp"
-	"slices"
-	"strings"
+import "github.com/idmint/idmint/internal/driver/endpoint"
 
-	"github.com/idmint/idmint/internal/base/fault"
-	"github.com/idmint/idmint/internal/driver/endpoint"
-)
+// URL is the URL of a database server.
+type URL = endpoint.URL
 
-// ServerConns is the size of the pool to a database server. Callers share
-// round trips above the store, so a few connections are enough.
-const ServerConns = 8
-
-// URL is the URL of a database server, taken apart.
-type URL struct {
-	// URL lacks the parameters that are idmint's own, and holds only the first of several hosts.
-	*url.URL
-	// Text is the whole URL as it was typed, without those parameters.
-	Text         string
-	SeveralHosts bool
-	// HasTLS says that the URL has any of endpoint.TLSParameters.
-	HasTLS bool
-	// AllowReplica is set by replica=allow.
-	AllowReplica bool
-
-	query url.Values
-}
-
-// TLS returns the settings that endpoint.TLSParameters ask for, or nil without any.
-func (u URL) TLS() (*tls.Config, error) {
-	if !u.HasTLS {
-		return nil, nil
-	}
-	config, err := endpoint.TLS(u.query)
-	if err != nil {
-		return nil, fault.Invalid.In("store", "%w", err)
-	}
-	return config, nil
-}
-
-// hostList finds HOST,HOST in a URL, which net/url does not read.
-var hostList = regexp.MustCompile(`^([^/]*//(?:[^/?]*@)?)([^/?@]*,[^/?@]*)([/?].*)?$`)
-
-// ParseURL parses the URL of a database server, which has one of the schemes.
-// Its error quotes nothing, as any part of a malformed URL may be the password.
-func ParseURL(raw string, schemes ...string) (URL, error) {
-	raw = strings.TrimSpace(raw)
-	single, hosts := raw, hostList.FindStringSubmatch(raw)
-	if hosts != nil {
-		if addresses, err := endpoint.Hosts(hosts[2], "1"); err == nil {
-			single = hosts[1] + addresses[0] + hosts[3]
-		}
-	}
-	parsed, err := url.Parse(single)
-	var query url.Values
-	if err == nil {
-		query, err = url.ParseQuery(parsed.RawQuery)
-	}
-	// An @ after the host means that a / or ? in the password ended the host early.
-	if err != nil || !slices.Contains(schemes, parsed.Scheme) || !strings.HasPrefix(raw[len(parsed.Scheme):], "://") ||
-		strings.Contains(raw, "#") || strings.Contains(parsed.EscapedPath()+parsed.RawQuery, "@") {
-		return URL{}, fault.Invalid.In("store",
-			"the store's URL is malformed: write %s://USER:PASS@HOST:PORT/DB, and percent-encode any of @ / ? # %% within a part", schemes[0])
-	}
-
-	u := URL{URL: parsed, SeveralHosts: hosts != nil, AllowReplica: query.Has("replica")}
-	if u.AllowReplica && !strings.EqualFold(strings.TrimSpace(query.Get("replica")), "allow") {
-		return URL{}, fault.Invalid.In("store", "the parameter replica has one value: write replica=allow, or remove it")
-	}
-	u.query, u.HasTLS = query, slices.ContainsFunc(endpoint.TLSParameters, query.Has)
-	// The rest is not encoded anew, since pgx reads a + otherwise than net/url.
-	u.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name == "replica" || slices.Contains(endpoint.TLSParameters, name)
-	}), "&")
-	base, _, _ := strings.Cut(raw[len(u.Scheme):], "?")
-	u.Text = strings.TrimSuffix(u.Scheme+base+"?"+u.RawQuery, "?")
-	return u, nil
-}
+// ParseURL parses the URL of a database server.
+func ParseURL(raw string, schemes ...string) (URL, error) { return endpoint.ParseURL(raw, schemes...) }

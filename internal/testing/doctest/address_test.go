@@ -28,7 +28,7 @@ func newAddresses(t *testing.T) *addresses {
 }
 
 var (
-	storeURL    = regexp.MustCompile(`\b(redis|mysql|postgres|zk|etcd)://[^\s'"()]+`)
+	storeURL    = regexp.MustCompile(`\b(redis|mysql|postgres|mongodb|zk|etcd)://[^\s'"()]+`)
 	httpAddress = regexp.MustCompile(`[\w.-]*:8470\b`)
 	respAddress = regexp.MustCompile(`[\w.-]*:8471\b`)
 	respPort    = regexp.MustCompile(`\b8471\b`)
@@ -64,6 +64,8 @@ func (a *addresses) fresh(scheme string) string {
 			a.databases[scheme] = testserver.MariaDB(a.t).Fresh
 		case "postgres":
 			a.databases[scheme] = testserver.Postgres(a.t).Fresh
+		case "mongodb":
+			a.databases[scheme] = testserver.MongoDB(a.t).Fresh
 		case "zk":
 			a.databases[scheme] = testserver.ZooKeeper(a.t).Fresh
 		case "etcd":

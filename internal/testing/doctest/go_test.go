@@ -42,7 +42,7 @@ var importable = []string{
 	"context", "errors", "fmt", "log", "os", "time", "net/http",
 	module, module + "/client", module + "/snowflake", module + "/store/fence", module + "/store/stripe",
 	module + "/store/memstore", module + "/store/sqlitestore", module + "/store/mysqlstore", module + "/store/pgstore",
-	module + "/store/redisstore", module + "/store/zkstore", module + "/store/etcdstore",
+	module + "/store/redisstore", module + "/store/zkstore", module + "/store/etcdstore", module + "/store/mongostore",
 }
 
 // TestGoExamples builds every Go block in a module of its own, as a user's

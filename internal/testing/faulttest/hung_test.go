@@ -23,6 +23,7 @@ func TestHungFirstHost(t *testing.T) {
 	for name, start := range map[string]func(testing.TB) string{
 		"etcd":      func(tb testing.TB) string { return testserver.Etcd(tb).Fresh(tb) },
 		"ZooKeeper": func(tb testing.TB) string { return testserver.ZooKeeper(tb).Fresh(tb) },
+		"MongoDB":   func(tb testing.TB) string { return testserver.MongoDBReplicaSet(tb, 1).Fresh(tb) },
 		"Sentinel":  func(tb testing.TB) string { return testserver.RedisSentinel(tb).URL },
 		"Cluster":   func(tb testing.TB) string { return "redis+cluster://" + testserver.LoneClusterNode(tb).Address },
 	} {

@@ -11,7 +11,8 @@ func TestLeaderFails(t *testing.T) {
 	testserver.Long(t)
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) *testserver.Ensemble{
-		"etcd": testserver.EtcdEnsemble,
+		"etcd":    testserver.EtcdEnsemble,
+		"MongoDB": func(tb testing.TB) *testserver.Ensemble { return testserver.MongoDBReplicaSet(tb, 3) },
 		"ZooKeeper": func(tb testing.TB) *testserver.Ensemble {
 			ensemble, _ := testserver.ZooKeeperEnsemble(tb)
 			return ensemble

@@ -27,6 +27,7 @@ func TestDurableStores(t *testing.T) {
 		"MySQL":      func(tb testing.TB) durableServer { return testserver.MySQL(tb) },
 		"PostgreSQL": func(tb testing.TB) durableServer { return crashing{testserver.Postgres(tb)} },
 		"ZooKeeper":  func(tb testing.TB) durableServer { return testserver.ZooKeeper(tb) },
+		"MongoDB":    func(tb testing.TB) durableServer { return testserver.MongoDB(tb) },
 		"etcd":       func(tb testing.TB) durableServer { return testserver.Etcd(tb) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -17,6 +17,7 @@ func TestHostsOfDifferentStores(t *testing.T) {
 	t.Parallel()
 	for form, start := range map[string]func(testing.TB) string{
 		"etcd://%s/ids":      func(tb testing.TB) string { return testserver.Etcd(tb).Address },
+		"mongodb://%s/ids":   func(tb testing.TB) string { return testserver.MongoDBReplicaSet(tb, 1).Members[0].Address },
 		"zk://%s/ids":        func(tb testing.TB) string { return testserver.ZooKeeper(tb).Address },
 		"redis+cluster://%s": func(tb testing.TB) string { return testserver.LoneClusterNode(tb).Address },
 		"redis+sentinel://%s/" + testserver.RedisMaster: func(tb testing.TB) string {

@@ -14,7 +14,7 @@ import (
 
 const ensembleSize = 3
 
-// Ensemble is three etcd or ZooKeeper servers, which elect a leader.
+// Ensemble is etcd, ZooKeeper or MongoDB servers that elect a leader.
 type Ensemble struct {
 	Members []*Member
 	scheme  string

@@ -100,11 +100,12 @@ func Restart(t *testing.T, server *testserver.Process, st store.Store) {
 	Next(t, st, 1)
 	server.Kill()
 	server.Start()
-	awaitRecovery(t, st)
+	AwaitRecovery(t, st)
 	Next(t, st, 2)
 }
 
-func awaitRecovery(t *testing.T, st store.Store) {
+// AwaitRecovery waits until st can read the counter "n".
+func AwaitRecovery(t *testing.T, st store.Store) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -220,5 +221,5 @@ func (d Driver) frozen(t *testing.T, server *testserver.Process, url string) {
 		t.Errorf("Open gave %v, want the deadline", err)
 	}
 	server.Resume()
-	awaitRecovery(t, st)
+	AwaitRecovery(t, st)
 }

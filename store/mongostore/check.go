@@ -1,0 +1,108 @@
+package mongostore
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/endpoint"
+	"github.com/idmint/idmint/store"
+)
+
+// start gives s its collections, if they and their server can be trusted.
+func start(ctx context.Context, db *mongo.Database, s *mongoStore, hosts int) (store.Store, error) {
+	db = db.Client().Database(db.Name(), options.Database().SetReadPreference(readpref.Primary()).
+		SetReadConcern(readconcern.Linearizable()).SetWriteConcern(&writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)}))
+	s.counters, s.records = db.Collection("idmint_counters"), db.Collection("idmint_records")
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	for _, c := range []*mongo.Collection{s.counters, s.records} {
+		if err := s.checkCollection(ctx, c); err != nil {
+			return nil, s.explain(err)
+		}
+	}
+	if err := s.checkServer(ctx, hosts); err != nil {
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+// checkCollection refuses one that could merge two keys, or delete documents by itself.
+func (s *mongoStore) checkCollection(ctx context.Context, c *mongo.Collection) error {
+	found, err := c.Database().ListCollectionSpecifications(ctx, bson.M{"name": c.Name()})
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	for _, option := range []string{"capped", "collation", "viewOn", "timeseries", "expireAfterSeconds"} {
+		if !found[0].Options.Lookup(option).IsZero() {
+			return fault.Unsafe.New("the collection %s in %s has the option %s, so it could lose or merge keys: "+
+				"copy its documents to a collection without options, and give that its name", c.Name(), s, option)
+		}
+	}
+	indexes, err := c.Indexes().ListSpecifications(ctx)
+	for _, index := range indexes {
+		if index.ExpireAfterSeconds != nil {
+			return fault.Unsafe.New("the collection %s in %s has the TTL index %q, which could delete what must be kept: drop the index", c.Name(), s, index.Name)
+		}
+	}
+	return err
+}
+
+// checkServer refuses a secondary, and a single server that has others beside it: in the
+// URL, where the client would pick any, or in a replica set that it was taken out of.
+func (s *mongoStore) checkServer(ctx context.Context, hosts int) error {
+	switch role, err := s.role(ctx); {
+	case err != nil:
+		return err
+	case !role.IsWritablePrimary:
+		return fault.Unavailable.New("%s is not the primary: list the members of the replica set in the URL, without directConnection", s)
+	case !role.single():
+	case hosts > 1:
+		return fault.Unsafe.In("store", "the hosts of %s are not a replica set, so they hold different stores, which would give the same IDs: list only one", s)
+	case s.records.Database().Client().Database("local").Collection("system.replset").FindOne(ctx, bson.M{}).Err() == nil:
+		return fault.Unsafe.New("%s is a member of a replica set that was started alone, so it can lack writes that the set acknowledged: "+
+			"connect to the set, or if that is gone for good, drop the database local and then run idmint raise --all --skip N", s)
+	}
+	return nil
+}
+
+func (s *mongoStore) Warnings(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	reply, _ := s.records.Database().Client().Database("admin").RunCommand(ctx, bson.M{"replSetGetConfig": 1}).Raw()
+	if journalled, ok := reply.Lookup("config", "writeConcernMajorityJournalDefault").BooleanOK(); journalled || !ok {
+		return nil
+	}
+	return []string{"MongoDB counts a write as held by a majority before it is on their disks, so a crash can repeat IDs: set writeConcernMajorityJournalDefault to true."}
+}
+
+type cause struct{ sign, advice string }
+
+// causes go by the text of an error, as the driver keeps no more of a server that it could not select.
+var causes = []cause{
+	{"auth error", "refused the user or the password (%w): correct them in the URL, and if the user is defined in another database, add authSource=admin or its name"},
+	{"requires authentication", "needs a user and a password (%w): add USER:PASS@ to the URL"},
+	{"(Unauthorized)", "is read-only or closed to this user (%w): grant the user the role readWrite on the database"},
+	{"x509:", "has a certificate that is not trusted (%w): " + endpoint.TLSAdvice},
+	{"Servers: []", "has no host that can be used (%w): list only the members of one replica set, as other servers hold different stores, and check replicaSet in the URL"},
+	{"Type: RSSecondary", "has no primary within reach (%w): bring back a majority of the replica set, under the names that it has for its members"},
+	{"", "failed or did not answer (%w): check that it is running, with a majority if it is a replica set, and the URL's hosts and TLS options"},
+}
+
+// explain adds the store's name and the fix to an error.
+func (s *mongoStore) explain(err error) error {
+	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) || fault.KindOf(err) != nil {
+		return err
+	}
+	i := slices.IndexFunc(causes, func(c cause) bool { return strings.Contains(err.Error(), c.sign) })
+	return fault.Unavailable.New("%s "+causes[i].advice, s, err)
+}
