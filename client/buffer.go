@@ -20,8 +20,9 @@ const (
 	capacityShare = 64
 )
 
-// block is the IDs of one fetch: ids for the numeric kinds, and otherwise texts.
+// block is the IDs of one fetch: ranges or ids for the numeric kinds, and otherwise texts.
 type block struct {
+	ranges []idmint.Range
 	ids    []idmint.ID
 	texts  []string
 	count  int64
@@ -33,8 +34,8 @@ type block struct {
 }
 
 func (b *block) text(i int64) string {
-	if b.ids != nil {
-		return b.ids[i].String()
+	if b.texts == nil {
+		return b.id(i).String()
 	}
 	return b.texts[i]
 }
@@ -135,14 +136,7 @@ func (b *buffer) fetch() *single.Run {
 	if fresh.count > 1 {
 		fresh.half = fresh.count / 2
 	}
-	return b.fetching.Start(&b.mu, func() (*block, error) {
-		if s.Kind().Numeric() {
-			fresh.ids = make([]idmint.ID, fresh.count)
-			return fresh, fetch(s.client.life, s, fresh.ids, parseID)
-		}
-		fresh.texts = make([]string, fresh.count)
-		return fresh, fetch(s.client.life, s, fresh.texts, parseText)
-	}, b.add)
+	return b.fetching.Start(&b.mu, func() (*block, error) { return fresh, fresh.load(s.client.life, s) }, b.add)
 }
 
 func (b *buffer) add(fresh *block, err error) error {

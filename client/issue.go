@@ -18,9 +18,9 @@ import (
 // Next returns the next ID of a numeric kind.
 func (s *Sequence) Next(ctx context.Context) (idmint.ID, error) {
 	if b := s.buffer.Load(); b != nil {
-		if front := b.front.Load(); front != nil && front.ids != nil {
+		if front := b.front.Load(); front != nil && front.texts == nil {
 			if i, ok := b.take(front); ok {
-				return front.ids[i], nil
+				return front.id(i), nil
 			}
 		}
 	}
@@ -53,10 +53,10 @@ func (s *Sequence) Fill(ctx context.Context, ids []idmint.ID) error {
 		return s.notNumeric()
 	}
 	return fill(ctx, s, ids, parseID, func(b *block, i int64) (idmint.ID, error) {
-		if b.ids == nil { // fetched before a replacement
+		if b.texts != nil { // fetched before a replacement
 			return 0, errDisplaced
 		}
-		return b.ids[i], nil
+		return b.id(i), nil
 	})
 }
 
@@ -72,7 +72,7 @@ func (s *Sequence) FillStrings(ctx context.Context, ids []string) error {
 
 func parseID(text string) (idmint.ID, bool) {
 	n, err := strconv.ParseUint(text, 10, 63)
-	return idmint.ID(n), err == nil
+	return idmint.ID(n), err == nil && (text[0] != '0' || text == "0") // 007 is a serial
 }
 
 func parseText(text string) (string, bool) { return text, text != "" }

@@ -45,6 +45,8 @@ type request struct {
 	// single marks a request that must not take effect twice, and long one that may
 	// take as long as a skip.
 	single, long bool
+	// optional marks a route that an older server lacks, or a proxy may not pass.
+	optional bool
 }
 
 // into reads JSON into value, which must then be plausible: a proxy or a wrong
@@ -152,6 +154,8 @@ func judge(server string, r request, status int, body []byte) (verdict, error) {
 		return elsewhere, kind.In(p.Field, "%s", p.Detail)
 	case kind != nil:
 		return final, kind.In(p.Field, "%s", p.Detail)
+	case r.optional && (status == http.StatusForbidden || status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
+		return final, fault.Invalid.New("%s does not serve %s: upgrade it, or let its proxy pass that route", server, r.path)
 	case status == http.StatusRequestHeaderFieldsTooLarge || status == http.StatusRequestURITooLong:
 		return final, fault.Invalid.New("the request is too long for %s: check the scope, the ID and the token", server)
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:

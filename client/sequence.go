@@ -43,6 +43,8 @@ type sequence struct {
 	name    string
 	created time.Time
 	known   atomic.Pointer[reading]
+	// noRanges is set once a server has refused ranges and given a list.
+	noRanges atomic.Bool
 }
 
 // reading is a spec as a server gave it at some time.

@@ -114,6 +114,10 @@ func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
 	if err != nil {
 		return err
 	}
+	f, err := c.format()
+	if err != nil {
+		return err
+	}
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	var ids []idmint.ID
@@ -133,10 +137,6 @@ func (a *API) issue(c call, seq *idmint.Sequence, count int) (err error) {
 	}
 	a.Metrics.Sequence(Protocol, seq.Name()).Observe(count, time.Since(start))
 	a.record(c, access.Draw{Sequence: seq.Name(), Count: count, Numbers: ids, Texts: texts})
-	f := &jsonFormat
-	if wantsText(header(c.r, "Accept")) {
-		f = &textFormat
-	}
 	s.out = f.write(c.w, s.out[:0], ids, digits, texts)
 	return nil
 }
@@ -159,8 +159,26 @@ type format struct {
 
 var (
 	jsonFormat = format{jsonType, `{"ids":["`, `","`, "\"]}\n", appendEscaped}
-	textFormat = format{textType, "", "\n", "\n", func(out []byte, text string) []byte { return append(out, text...) }}
+	textFormat = format{textType, "", "\n", "\n", appendPlain}
+	// bareFormat has no last line end, so that a caller can parse the body as a number.
+	bareFormat = format{textType, "", "\n", "", appendPlain}
 )
+
+// format returns the format that the parameter names, or else the one that Accept prefers.
+func (c call) format() (*format, error) {
+	switch name := c.query.Get("format"); strings.ToLower(strings.TrimSpace(name)) {
+	case "text":
+		return &bareFormat, nil
+	case "json":
+	case "":
+		if wantsText(header(c.r, "Accept")) {
+			return &textFormat, nil
+		}
+	default:
+		return nil, fault.Invalid.In("format", "format cannot be %.40q: use text or json", name)
+	}
+	return &jsonFormat, nil
+}
 
 // write sends texts, or ids in digits if those are set, through the buffer out, which it returns.
 func (f *format) write(w http.ResponseWriter, out []byte, ids []idmint.ID, digits *alphabet.Alphabet, texts []string) []byte {
@@ -192,6 +210,8 @@ func (f *format) write(w http.ResponseWriter, out []byte, ids []idmint.ID, digit
 	_, _ = w.Write(out)
 	return out
 }
+
+func appendPlain(out []byte, text string) []byte { return append(out, text...) }
 
 // appendEscaped appends the inside of a JSON string.
 func appendEscaped(out []byte, text string) []byte {

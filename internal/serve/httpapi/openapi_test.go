@@ -155,6 +155,8 @@ func TestEveryRouteConforms(t *testing.T) {
 		} else if slices.Contains([]string{"entry", "audit", "void"}, path.Base(rt.path)) {
 			s.define("n", `{"kind":"counter","gapless":true}`)
 			s.do("POST /v1/sequences/n/next?ref=a", bearer("ADMIN")...).want(200)
+		} else if path.Base(rt.path) == "ranges" {
+			s.define("n", `{"kind":"counter"}`)
 		} else {
 			s.define("n", `{"kind":"stamp"}`)
 		}

@@ -63,6 +63,8 @@ func metricFeatures(t *testing.T) (features []string) {
 	must(t, err)
 	m := metrics.New(mint)
 	m.Build("v1")
+	m.Taken("shop", "order", 1)
+	m.AccessLog(func() int64 { return 0 })
 	m.Error("http", "invalid")
 	m.Connections("http", 1)
 	m.Sequence("http", "order").Observe(1, time.Millisecond)

@@ -1,0 +1,41 @@
+package httpapi
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/access"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+func (a *API) ranges(c call) error {
+	count, err := c.number("count", 1, wire.MaxInRanges)
+	if err != nil {
+		return err
+	}
+	if err := c.grant.AllowsCount(count); err != nil {
+		return err
+	}
+	if len(c.r.Header["Idempotency-Key"]) > 0 {
+		return fault.Invalid.In("key", "ranges take no idempotency key: use the route next")
+	}
+	seq, err := a.sequence(c)
+	if err != nil {
+		return err
+	}
+	if err := c.checkCreated(seq); err != nil {
+		return err
+	}
+	start := time.Now()
+	ranges, err := seq.Ranges(c.ctx, count)
+	if err != nil {
+		return err
+	}
+	a.Metrics.Sequence(Protocol, seq.Name()).Observe(count, time.Since(start))
+	last := ranges[len(ranges)-1]
+	ends := []idmint.ID{ranges[0].First, last.First + idmint.ID((last.Count-1)*last.Step)}
+	a.record(c, access.Draw{Sequence: seq.Name(), Count: count, Numbers: ends})
+	return c.reply(http.StatusOK, wire.Ranges{Ranges: ranges})
+}
