@@ -16,6 +16,8 @@ type Definition struct {
 	Spec    Spec      `json:"spec"`
 	Retired bool      `json:"retired,omitempty"`
 	Earlier []Earlier `json:"earlier,omitempty"`
+	// Origin is nil unless the sequence was imported. Spec alone defines a plain counter.
+	Origin *Origin `json:"origin,omitempty"`
 	// Error is set for a sequence that this release cannot use, whose Spec may lack fields.
 	Error string `json:"error,omitempty"`
 }
@@ -31,7 +33,7 @@ func (m *Mint) Export(ctx context.Context, after string) iter.Seq2[Definition, e
 				return
 			}
 			d, unusable := catalog.Parse(r.Key, r.Value)
-			exported := Definition{Name: r.Key, Spec: Spec(d.Spec), Retired: d.Retired, Earlier: earlierOf(d)}
+			exported := Definition{Name: r.Key, Spec: Spec(d.Spec), Retired: d.Retired, Earlier: earlierOf(d), Origin: originOf(d)}
 			if unusable != nil {
 				exported.Error = unusable.Error()
 			}

@@ -39,7 +39,8 @@ type Loss struct {
 type StoreHealth struct {
 	// Name is the store's address, without credentials.
 	Name string `json:"name"`
-	// Role is "store", "witness", "fence", or in a group "founder" or "member".
+	// Role is "store", "witness", "fence", in a group "founder" or "member", or "beside"
+	// for an old generator's database, which has no say in Ready.
 	Role string `json:"role"`
 	// ID, Step and Offset identify a member of a group and its stripe.
 	ID     string `json:"id,omitempty"`
@@ -53,6 +54,7 @@ type StoreHealth struct {
 func (m *Mint) Health(ctx context.Context) Health {
 	var h Health
 	unsafe := false
+	beside := m.beside.Probe(ctx)
 	for _, p := range m.backend.Parts(ctx) {
 		s := StoreHealth{Name: p.Name, Role: p.Role, ID: p.ID, Step: p.Step, Offset: p.Offset}
 		if p.Err != nil {
@@ -62,6 +64,13 @@ func (m *Mint) Health(ctx context.Context) Health {
 			h.Protected, h.Unprotected, h.Losses = p.Unprotected == "", p.Unprotected, m.Losses()
 		}
 		h.Stores, h.Ready, unsafe = append(h.Stores, s), h.Ready || p.Serves, unsafe || errors.Is(p.Err, ErrUnsafeStore)
+	}
+	for i, err := range beside() {
+		s := StoreHealth{Name: m.beside.Databases[i].Name, Role: "beside"}
+		if err != nil {
+			s.Error = err.Error()
+		}
+		h.Stores = append(h.Stores, s)
 	}
 	if h.Ready {
 		h.Warnings = m.warnings(ctx)

@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"store/*"},
 	{"internal/catalog"},
 	{"internal/issue"},
-	{"internal/stats", "internal/once", "internal/gapless"},
+	{"internal/stats", "internal/once", "internal/gapless", "internal/takeover"},
 	{"", "snowflake"},
 	{"internal/serve", "client"},
 	{"internal/cli"},

@@ -19,6 +19,7 @@ import (
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/once"
 	"github.com/idmint/idmint/internal/stats"
+	"github.com/idmint/idmint/internal/takeover"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
 )
@@ -35,6 +36,10 @@ type Mint struct {
 	jobs    *jobs.Queue
 
 	serials serialIndex
+
+	beside        *takeover.Beside
+	imported      *takeover.Directory
+	leafSnowflake atomic.Pointer[Sequence]
 
 	clockSteps atomic.Int64
 	closed     atomic.Bool
@@ -64,8 +69,9 @@ func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
 	counts := stats.NewPending(b.CountStores)
 	m.catalog = &catalog.Catalog{Backend: b, Clock: clk}
 	m.answers = &once.Answers{Backend: b, Clock: clk, Jobs: m.jobs}
+	m.beside, m.imported = &takeover.Beside{Store: b, Databases: oldDatabases(o.beside)}, &takeover.Directory{Catalog: m.catalog}
 	m.node = issue.NewNode(issue.Config{
-		Backend: b, Catalog: m.catalog, Clock: clk, Jobs: m.jobs, Log: log, Issued: counts.Add,
+		Backend: b, Source: m.beside, Catalog: m.catalog, Clock: clk, Jobs: m.jobs, Log: log, Issued: counts.Add,
 		Number: o.node, Datacenter: o.datacenter, Worker: o.worker,
 	})
 	m.gapless = gapless.NewNode(gapless.Config{Backend: b, Clock: clk, Issued: counts.Add, WentBack: func(name string) { m.node.ReportLoss(name, false) }})

@@ -13,6 +13,7 @@ type options struct {
 	log                      *slog.Logger
 	node, datacenter, worker *int64
 	noWitnessWarning         bool
+	beside                   []OldDatabase
 }
 
 // WithClock has the node read the time from now in place of the system's clock.

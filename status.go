@@ -49,6 +49,8 @@ type Status struct {
 
 	// Earlier are the templates that were replaced after they had been used, oldest first.
 	Earlier []Earlier `json:"earlier,omitempty"`
+	// Origin is nil unless the sequence was imported.
+	Origin *Origin `json:"origin,omitempty"`
 	// Replacement is set only by [Mint.Replace] and [Mint.PreviewReplace].
 	Replacement *Replacement `json:"replacement,omitempty"`
 }
@@ -122,7 +124,7 @@ func describe(d *catalog.Definition, scope string, node, now int64) Status {
 	about := d.Shape.Describe(scope, node, d.Created, now)
 	return Status{
 		Spec: Spec(d.Spec.Clone()), Retired: d.Retired, Example: about.Example, Capacity: about.Capacity,
-		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Warnings: about.Warnings, Earlier: earlierOf(d),
+		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Warnings: about.Warnings, Earlier: earlierOf(d), Origin: originOf(d),
 	}
 }
 

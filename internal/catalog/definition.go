@@ -17,7 +17,7 @@ import (
 )
 
 // features are those that a definition may require and that this release has.
-var features = append(kind.Features(), replaceFeature)
+var features = append(kind.Features(), replaceFeature, originFeature)
 
 // Definition is the record at keys.Definition. Its times are Unix milliseconds. One that
 // the catalog has returned is never modified.
@@ -53,6 +53,9 @@ type Definition struct {
 	Earlier    []Earlier `json:"earlier,omitempty"`
 	// Replacing is the mark of unused.go. Any edit clears it.
 	Replacing bool `json:"replacing,omitempty"`
+
+	// Origin is set for a counter that was imported from an old generator.
+	Origin *Origin `json:"origin,omitempty"`
 
 	Name  string      `json:"-"`
 	Shape *kind.Shape `json:"-"`
@@ -128,10 +131,11 @@ func (d *Definition) complete(name string) (err error) {
 
 // Continues reports whether d gives an ordinal the same ID as an earlier definition did.
 // That fails if one replaced the other, or if the store lost the earlier one and the name
-// was defined anew.
+// was defined anew, in another shape or without the tables that it was shared with.
 func (d *Definition) Continues(earlier *Definition) bool {
 	return d.Created == earlier.Created && d.Replacements == earlier.Replacements && d.Replaced == earlier.Replaced ||
-		earlier.Shape.Differs(d.Shape) == nil && d.CounterSet == earlier.CounterSet && d.Offset == earlier.Offset && bytes.Equal(d.Key, earlier.Key)
+		earlier.Shape.Differs(d.Shape) == nil && d.CounterSet == earlier.CounterSet && d.Offset == earlier.Offset && bytes.Equal(d.Key, earlier.Key) &&
+			(d.Origin != nil || !earlier.Origin.Shared())
 }
 
 // Live refuses a sequence that is retired.

@@ -101,6 +101,9 @@ func (c *Catalog) plan(ctx context.Context, name string, spec kind.Spec, fit fun
 	if _, _, isDay := keys.SplitDayName(name); isDay {
 		return r, fault.Conflict.In("name", "%q is the name of a stamp's day, whose shape is fixed: use another name", name)
 	}
+	if o := r.From.Origin; o != nil { // Even if it looks unused, the old generator may have issued.
+		return r, fault.Conflict.In("name", "sequence %q carries on from the tag %q of %s, so its shape is fixed: use another name", name, o.Tag, o.Generator)
+	}
 	if r.Outcome, err = c.judge(ctx, r.From, next); err != nil {
 		return r, err
 	}

@@ -68,6 +68,7 @@ type grammar struct {
 	Void       voidCmd       `cmd:"" help:"Void a gapless number, with a reason."`
 	Audit      auditCmd      `cmd:"" help:"List every number of a gapless sequence."`
 	Raise      raiseCmd      `cmd:"" help:"Move counters forward."`
+	Import     importCmd     `cmd:"" help:"Take over from Leaf or Tinyid, and issue beside it."`
 	Move       moveCmd       `cmd:"" help:"Move everything to another store."`
 	Upgrade    upgradeCmd    `cmd:"" help:"Mark a store as being in the newest format."`
 	Witness    witnessCmd    `cmd:"" help:"Pair a store with a witness, and bring the two level."`

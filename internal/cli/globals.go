@@ -14,6 +14,7 @@ type globals struct {
 	Fence        string        `group:"global" variable:"" placeholder:"URL" help:"A Redis that counts inside windows granted by the store."`
 	Witness      string        `group:"global" variable:"" placeholder:"URL" help:"A second store that must grant every number too, so that no ID repeats when either loses data."`
 	WitnessGrace time.Duration `group:"global" variable:"" type:"duration" placeholder:"TIME" help:"Go on without the witness once it has been away this long. The default is never."`
+	Beside       []string      `group:"global" variable:"" sep:"none" placeholder:"URL" help:"A MySQL database of Leaf or Tinyid that imported sequences are shared with. Repeat it for several."`
 	Server       []string      `group:"global" variable:"" sep:"none" placeholder:"URL" help:"Work through a server in place of a store. Repeat it for failover."`
 	Token        string        `group:"global" variable:"" type:"secret" placeholder:"TOKEN" help:"The token for --server."`
 	JSON         bool          `group:"global" variable:"" help:"Print JSON."`
@@ -26,7 +27,7 @@ type globals struct {
 
 // nodeFlag returns the first typed flag that only a node on a store can obey, or "".
 func (a *app) nodeFlag() string {
-	for _, name := range []string{"store", "fence", "witness", "witness-grace", "node", "datacenter", "worker"} {
+	for _, name := range []string{"store", "fence", "witness", "witness-grace", "beside", "node", "datacenter", "worker"} {
 		if a.typed[name] {
 			return "--" + name
 		}

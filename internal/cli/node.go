@@ -64,6 +64,10 @@ func (a *app) openNode(ctx context.Context, create bool) error {
 	if err != nil {
 		return err
 	}
+	beside, err := a.oldDatabases("--beside", a.Beside)
+	if err != nil {
+		return err
+	}
 	n, log := &node{}, a.log
 	switch {
 	case len(urls) > 1:
@@ -89,7 +93,7 @@ func (a *app) openNode(ctx context.Context, create bool) error {
 		}
 		a.closers = append(a.closers, n.store.Close)
 	}
-	if n.mint, err = idmint.Open(ctx, n.store, append(a.nodeOptions(), idmint.WithLogger(log))...); err != nil {
+	if n.mint, err = idmint.Open(ctx, n.store, append(a.nodeOptions(), idmint.WithLogger(log), idmint.WithBeside(beside...))...); err != nil {
 		return err
 	}
 	a.node, a.closers = n, append(a.closers, n.mint.Close)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
@@ -22,11 +21,13 @@ import (
 type serveCmd struct {
 	HTTP       string        `variable:"" default:"127.0.0.1:8470" help:"The address for HTTP, or off."`
 	RESP       string        `variable:"" default:"127.0.0.1:8471" help:"The address for the Redis protocol, or off."`
+	Leaf       string        `variable:"" placeholder:"ADDRESS" help:"The address for Leaf's routes, which have no authentication."`
+	Tinyid     string        `variable:"" placeholder:"ADDRESS" help:"The address for Tinyid's routes."`
 	AutoCreate []string      `variable:"" placeholder:"PATTERN" help:"Names, such as 'icr:*', that become strict counters at their first use over the Redis protocol."`
 	TokenFile  string        `variable:"" placeholder:"FILE" help:"The tokens and their roles. SIGHUP reloads it."`
 	AccessLog  string        `variable:"" placeholder:"FILE" help:"Where to log who took which IDs, or - for standard output. SIGHUP reopens it."`
 	NoAuth     bool          `variable:"" help:"Listen beyond loopback with no tokens."`
-	TLSCert    string        `variable:"" placeholder:"FILE" help:"The certificate for TLS on both ports."`
+	TLSCert    string        `variable:"" placeholder:"FILE" help:"The certificate for TLS on the ports of --http and --resp."`
 	TLSKey     string        `variable:"" placeholder:"FILE" help:"Its private key."`
 	Drain      time.Duration `variable:"" type:"duration" default:"5s" help:"How long a stopping server may take, whatever its store does."`
 }
@@ -55,15 +56,17 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		return fault.Invalid.New("serve works on a store, and takes neither --server nor --token: give --store and --token-file")
 	}
 	// A flag beats the variable that contradicts it.
-	if a.typed["token-file"] && !a.typed["no-auth"] {
+	switch {
+	case !server.Off(c.Leaf): // they agree: --no-auth is for Leaf's port, and the tokens for the others
+	case a.typed["token-file"] && !a.typed["no-auth"]:
 		c.NoAuth = false
-	} else if c.NoAuth && a.typed["no-auth"] && !a.typed["token-file"] {
+	case c.NoAuth && a.typed["no-auth"] && !a.typed["token-file"]:
 		c.TokenFile = ""
 	}
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	config := server.Config{
-		HTTP: c.HTTP, RESP: c.RESP, AutoCreate: c.AutoCreate, TokenFile: c.TokenFile, NoAuth: c.NoAuth,
+		HTTP: c.HTTP, RESP: c.RESP, Leaf: c.Leaf, Tinyid: c.Tinyid, AutoCreate: c.AutoCreate, TokenFile: c.TokenFile, NoAuth: c.NoAuth,
 		AccessLog: c.AccessLog, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Drain: c.Drain, Version: buildVersion(), Reload: reload,
 	}
 	if err := config.Check(len(a.Store) > 0); err != nil {
@@ -118,10 +121,10 @@ func (c *serveCmd) open(ctx context.Context, a *app) error {
 	return a.openNode(ctx, true)
 }
 
-// tryAddresses holds both at once, since they may be the same.
+// tryAddresses holds all at once, since they may be the same.
 func (c *serveCmd) tryAddresses() error {
-	for _, front := range []struct{ flag, address string }{{"http", c.HTTP}, {"resp", c.RESP}} {
-		if front.address == "" || strings.EqualFold(front.address, "off") {
+	for _, front := range []struct{ flag, address string }{{"http", c.HTTP}, {"resp", c.RESP}, {"leaf", c.Leaf}, {"tinyid", c.Tinyid}} {
+		if server.Off(front.address) {
 			continue
 		}
 		listener, err := net.Listen("tcp", front.address)

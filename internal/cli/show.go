@@ -69,6 +69,7 @@ func (a *app) printStatus(s idmint.Status) error {
 		}
 	}
 	f.add("created", instant(s.Created.Truncate(time.Second)))
+	f.addOrigin(s.Origin)
 	f.add("example", s.Example+" (do not use)")
 	f.add("capacity", capacity(s))
 	f.add("ends", cmp.Or(instant(s.Ends.Truncate(time.Second)), "never"))

@@ -24,15 +24,23 @@ import (
 	"weak"
 
 	"github.com/idmint/idmint/internal/backend"
+	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/clock"
 	"github.com/idmint/idmint/internal/base/jobs"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/store"
 )
 
+// Source grants the ranges of a sequence's counters, by the definition that the node has.
+type Source interface {
+	Draw(ctx context.Context, d *catalog.Definition, r draw.Request) (draw.Range, error)
+}
+
 // Config is what a node works with.
 type Config struct {
 	Backend *backend.Backend
+	// Source draws from Backend, and from whatever else a definition names.
+	Source  Source
 	Catalog *catalog.Catalog
 	Clock   *clock.Clock
 	Jobs    *jobs.Queue

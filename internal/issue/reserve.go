@@ -35,9 +35,9 @@ func (c *counter) Draw(r draw.Request) (_ draw.Range, err error) {
 		r.Generation, r.Floor = d.Generation, max(r.Seen, c.floor, d.Skipped(c.period))
 		r.Confirm = func(after draw.Reading) error { return s.Confirm(d, c.period, after) }
 		n.Reservations.Add(1)
-		got, err := n.Backend.Draw(ctx, r)
-		if errors.Is(err, errSkipped) && s.Definition() != d {
-			continue // with the floor that Confirm has just learned
+		got, err := n.Source.Draw(ctx, d, r)
+		if (errors.Is(err, errSkipped) || errors.Is(err, errSharing)) && s.Definition() != d {
+			continue // with the floor or the tables that Confirm has just learned
 		} else if err != nil {
 			return got, n.Backend.Blame(err)
 		}

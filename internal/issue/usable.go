@@ -26,6 +26,8 @@ type evidence struct {
 
 var errSkipped = fault.Unavailable.New("the sequence was skipped during the call: try again")
 
+var errSharing = fault.Unavailable.New("an import changed the sequence during the call: try again")
+
 var errMarked = fault.Unavailable.New("the sequence is being replaced: try again")
 
 // usable says why a grant must become a gap, or returns nil if IDs may be made from it.
@@ -65,6 +67,9 @@ func definitionAllows(e evidence) error {
 	}
 	if err := cmp.Or(e.after.Live(), e.after.Serves(e.period)); err != nil {
 		return err
+	}
+	if e.after.SharingChanged(e.before) {
+		return errSharing // the old generator may have issued these from a table that the node left out
 	}
 	if e.grant.From < e.grant.To && e.grant.From < e.after.Skipped(e.period) {
 		return errSkipped // after a restore, these may have been issued

@@ -23,6 +23,7 @@ func TestUsable(t *testing.T) {
 		return d
 	}
 	stamp, hidden := kind.Spec{Kind: kind.Stamp}, kind.Spec{Kind: kind.Stamp, Hide: true}
+	shared := &catalog.Origin{Since: 1}
 	skip := []catalog.Skip{{Through: day, N: 11}}
 	serial := kind.Spec{Kind: kind.Serial, Template: "A{seq}"}
 	// replaced has the node ask under a serial, which is then replaced in a set of counters.
@@ -58,6 +59,10 @@ func TestUsable(t *testing.T) {
 		"retired":             {func(e *evidence) { e.after.Retired = true }, fault.Retired, "retired"},
 		"period dropped":      {func(e *evidence) { e.after.Dropped = catalog.Dropped{{"2026:12:20", day}} }, fault.Clock, "dropped"},
 		"another dropped":     {func(e *evidence) { e.after.Dropped = catalog.Dropped{{"2026:12:20", "2026:12:24"}} }, nil, ""},
+		"imported meanwhile":  {func(e *evidence) { e.after.Origin = shared }, errSharing, "import"},
+		"finished meanwhile":  {func(e *evidence) { e.before.Origin, e.after.Origin = shared, &catalog.Origin{Since: 2, Finished: true} }, errSharing, "import"},
+		"still shared":        {func(e *evidence) { e.before.Origin, e.after.Origin = shared, shared }, nil, ""},
+		"anew without tables": {func(e *evidence) { e.before.Origin, e.after = shared, define(stamp, now+1) }, fault.Unsafe, "defined anew"},
 		"below a skip":        {func(e *evidence) { e.after.Skips = skip }, errSkipped, "skipped"},
 		"just above a skip":   {func(e *evidence) { e.after.Skips, e.grant.From = skip, 11 }, nil, ""},
 		"empty below a skip":  {func(e *evidence) { e.after.Skips, e.grant.To = skip, 10 }, nil, ""},

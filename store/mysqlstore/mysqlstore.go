@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -27,17 +28,42 @@ func Open(ctx context.Context, url string) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := configure(u)
+	db, name, err := openPool(u)
 	if err != nil {
 		return nil, err
 	}
+	d := dialect(Options{AllowReplica: u.AllowReplica})
+	d.Name = name
+	return sqlstore.Open(ctx, db, sqlstore.ServerConns, d)
+}
+
+// OpenDB returns a small pool for a URL as [Open] takes it, and the database's address
+// without credentials: the two fields of an idmint.OldDatabase. It creates no table, and
+// connects at its first use. The caller closes the pool.
+func OpenDB(url string) (db *sql.DB, name string, err error) {
+	u, err := sqlstore.ParseURL(url, "mysql")
+	if err == nil {
+		db, name, err = openPool(u)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	db.SetMaxOpenConns(sqlstore.ServerConns)
+	db.SetMaxIdleConns(sqlstore.ServerConns)
+	db.SetConnMaxLifetime(time.Minute) // so that it follows an address to another server
+	return db, name, nil
+}
+
+func openPool(u sqlstore.URL) (db *sql.DB, name string, err error) {
+	cfg, err := configure(u)
+	if err != nil {
+		return nil, "", err
+	}
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
-		return nil, invalid("a parameter of the store's URL is wrong: correct it (%w)", err)
+		return nil, "", invalid("a parameter of the store's URL is wrong: correct it (%w)", err)
 	}
-	d := dialect(Options{AllowReplica: u.AllowReplica})
-	d.Name = "mysql://" + cfg.Addr + "/" + cfg.DBName
-	return sqlstore.Open(ctx, sql.OpenDB(connector), sqlstore.ServerConns, d)
+	return sql.OpenDB(connector), "mysql://" + cfg.Addr + "/" + cfg.DBName, nil
 }
 
 // Options are the settings of NewWith.

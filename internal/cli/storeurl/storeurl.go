@@ -121,7 +121,13 @@ var (
 	passwordParameter = regexp.MustCompile(`(?i)(password=|authMechanismProperties=)[^\s"&]+`)
 )
 
-// Redact hides the credentials of any URL in text.
+// Redact hides the credentials of any URL in text, except the placeholders of a message
+// that shows how to write one.
 func Redact(text string) string {
-	return credentials.ReplaceAllString(passwordParameter.ReplaceAllString(text, "${1}***"), "://***@")
+	return credentials.ReplaceAllStringFunc(passwordParameter.ReplaceAllString(text, "${1}***"), func(found string) string {
+		if found == "://USER:PASS@" {
+			return found
+		}
+		return "://***@"
+	})
 }

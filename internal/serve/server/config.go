@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -19,13 +20,17 @@ type Config struct {
 	Mint *idmint.Mint
 	// HTTP and RESP are the addresses to listen on: "" or "off" for none.
 	HTTP, RESP string
+	// Leaf and Tinyid are the addresses of those generators' routes, likewise. They never
+	// use TLS, as their callers do not.
+	Leaf, Tinyid string
 	// AutoCreate holds the patterns of the names that the Redis protocol defines
 	// at their first use.
 	AutoCreate []string
 	TokenFile  string
 	// AccessLog is the file that gets a line for each draw of IDs, or "-" for standard output.
 	AccessLog string
-	// NoAuth allows listening beyond loopback without tokens.
+	// NoAuth allows listening beyond loopback without tokens. With a TokenFile, that goes
+	// only for Leaf's routes.
 	NoAuth          bool
 	TLSCert, TLSKey string
 	// Drain is the longest that a shutdown may take.
@@ -44,9 +49,9 @@ type Config struct {
 // the network by accident. explicitStore says that the user named the store.
 func (c Config) Check(explicitStore bool) error {
 	switch {
-	case off(c.HTTP) && off(c.RESP):
+	case Off(c.HTTP) && Off(c.RESP) && Off(c.Leaf) && Off(c.Tinyid):
 		return fault.Invalid.In("http", "both protocols are off: give --http or --resp an address")
-	case c.TokenFile != "" && c.NoAuth:
+	case c.TokenFile != "" && c.NoAuth && Off(c.Leaf):
 		return fault.Invalid.In("no-auth", "--token-file and --no-auth contradict each other: keep one")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return fault.Invalid.In("tls-cert", "TLS needs a certificate and its key: give both --tls-cert and --tls-key")
@@ -58,14 +63,12 @@ func (c Config) Check(explicitStore bool) error {
 			return fault.Invalid.In("auto-create", "--auto-create %.128q can match no name: use letters, digits and _ - . : with * for any text", pattern)
 		}
 	}
-	if err := c.checkAddress("http", c.HTTP, explicitStore); err != nil {
-		return err
-	}
-	return c.checkAddress("resp", c.RESP, explicitStore)
+	return cmp.Or(c.checkAddress("http", c.HTTP, explicitStore), c.checkAddress("resp", c.RESP, explicitStore),
+		c.checkAddress("leaf", c.Leaf, explicitStore), c.checkAddress("tinyid", c.Tinyid, explicitStore))
 }
 
 func (c Config) checkAddress(flag, address string, explicitStore bool) error {
-	if off(address) {
+	if Off(address) {
 		return nil
 	}
 	_, port, _ := net.SplitHostPort(address) // empty after an error
@@ -76,17 +79,21 @@ func (c Config) checkAddress(flag, address string, explicitStore bool) error {
 	case private(address):
 	case !explicitStore:
 		return fault.Invalid.In("store", "--%s %s listens beyond loopback, where servers that each had the default file would repeat each other's IDs: name the store with --store", flag, address)
+	case flag == "tinyid": // its callers show the tokens that were imported
+	case flag == "leaf" && !c.NoAuth:
+		return fault.Invalid.In("no-auth", "--leaf %s listens beyond loopback, and Leaf's routes have no authentication: give --no-auth on a network that you trust; --token-file still guards the other ports", address)
 	case c.TokenFile == "" && !c.NoAuth:
 		return fault.Invalid.In("token-file", "--%s %s listens beyond loopback, where anyone could issue, raise and retire: give --token-file, or --no-auth on a network that you trust", flag, address)
 	}
 	return nil
 }
 
-func off(address string) bool { return address == "" || strings.EqualFold(address, "off") }
+// Off reports whether an address stands for none.
+func Off(address string) bool { return address == "" || strings.EqualFold(address, "off") }
 
 // private reports whether no other host can reach an address.
 func private(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	ip, _ := netip.ParseAddr(host) // the zero Addr is no loopback
-	return off(address) || strings.EqualFold(host, "localhost") || ip.IsLoopback()
+	return Off(address) || strings.EqualFold(host, "localhost") || ip.IsLoopback()
 }

@@ -26,9 +26,14 @@ const (
 )
 
 func newHTTPServer(api *httpapi.API, limit int) *http.Server {
-	conns := &connections{limit: limit, metrics: api.Metrics, waiting: map[net.Conn]int64{}}
+	return serverOf(httpapi.Protocol, api, api.Config, limit)
+}
+
+// serverOf serves a handler within the limits, and with the metrics and the log of the API.
+func serverOf(protocol string, handler http.Handler, api httpapi.Config, limit int) *http.Server {
+	conns := &connections{protocol: protocol, limit: limit, metrics: api.Metrics, waiting: map[net.Conn]int64{}}
 	s := &http.Server{
-		Handler: api, ConnState: conns.change, MaxHeaderBytes: maxHeader,
+		Handler: handler, ConnState: conns.change, MaxHeaderBytes: maxHeader,
 		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(api.Log.Handler(), slog.LevelWarn),
 	}
@@ -42,8 +47,9 @@ const busy = math.MaxInt64
 // connections bounds the number of open connections. A new one displaces the one
 // that has waited longest for a request, so idle clients cannot lock others out.
 type connections struct {
-	limit   int
-	metrics *metrics.Metrics
+	protocol string
+	limit    int
+	metrics  *metrics.Metrics
 
 	mu      sync.Mutex
 	turn    int64
@@ -57,12 +63,12 @@ func (c *connections) change(conn net.Conn, state http.ConnState) {
 	_, open := c.waiting[conn]
 	switch {
 	case state == http.StateNew:
-		c.metrics.Connections(httpapi.Protocol, 1)
+		c.metrics.Connections(c.protocol, 1)
 		if c.waiting[conn] = c.turn; len(c.waiting) > c.limit {
 			c.drop(c.longestWaiting(conn))
 		}
 	case state == http.StateClosed || state == http.StateHijacked:
-		c.metrics.Connections(httpapi.Protocol, -1)
+		c.metrics.Connections(c.protocol, -1)
 		delete(c.waiting, conn)
 	case open && state == http.StateActive:
 		c.waiting[conn] = busy

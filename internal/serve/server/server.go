@@ -1,4 +1,4 @@
-// Package server runs both protocols on one Mint, from listening to draining.
+// Package server runs every protocol on one Mint, from listening to draining.
 package server
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/idmint/idmint/internal/serve/console"
 	"github.com/idmint/idmint/internal/serve/httpapi"
 	"github.com/idmint/idmint/internal/serve/metrics"
+	"github.com/idmint/idmint/internal/serve/oldapi"
 	"github.com/idmint/idmint/internal/serve/resp"
 )
 
@@ -28,6 +29,8 @@ type frontEnd struct {
 		Serve(net.Listener) error
 		Shutdown(context.Context) error
 	}
+	// old says that it stands in for an old generator, whose callers know neither TLS nor idmint's tokens.
+	old      bool
 	listener net.Listener // nil if the protocol is off
 }
 
@@ -56,12 +59,18 @@ func Run(ctx context.Context, c Config) error {
 	})
 	httpServer := newHTTPServer(api, maxConnections)
 	defer httpServer.Close()
+	old := oldapi.Config{Mint: c.Mint, Metrics: counts, Batches: batches, Access: recorder, Log: c.Log}
+	leaf, tinyid := serverOf("leaf", oldapi.Leaf(old), api.Config, maxConnections), serverOf("tinyid", oldapi.Tinyid(old), api.Config, maxConnections)
+	defer leaf.Close()
+	defer tinyid.Close()
 	fronts := []*frontEnd{
 		{protocol: "http", address: c.HTTP, server: httpServer},
 		{protocol: "resp", address: c.RESP, server: resp.New(resp.Config{
 			Mint: c.Mint, Tokens: secrets.tokens, Metrics: counts, AutoCreate: c.AutoCreate, Log: c.Log, Version: c.Version,
 			Batches: batches, Access: recorder,
 		})},
+		{protocol: "leaf", address: c.Leaf, server: leaf, old: true},
+		{protocol: "tinyid", address: c.Tinyid, server: tinyid, old: true},
 	}
 	for _, f := range fronts {
 		if err := f.listen(secrets.tlsConfig()); err != nil {
@@ -95,13 +104,13 @@ func Run(ctx context.Context, c Config) error {
 }
 
 func (f *frontEnd) listen(secure *tls.Config) (err error) {
-	if off(f.address) {
+	if Off(f.address) {
 		return nil
 	}
 	if f.listener, err = net.Listen("tcp", f.address); err != nil {
 		return fmt.Errorf("%w: give --%s another address, or off", err, f.protocol)
 	}
-	if secure != nil {
+	if secure != nil && !f.old {
 		f.listener = tls.NewListener(f.listener, secure)
 	}
 	return nil
@@ -118,8 +127,9 @@ func (f *frontEnd) start(c Config, failed chan<- error) {
 	if f.listener == nil {
 		return
 	}
-	c.Log.Info("listening", "protocol", f.protocol, "address", f.addr().String(), "tls", c.TLSCert != "", "tokens", c.TokenFile != "", "version", c.Version)
-	if !private(f.address) && c.TokenFile != "" && c.TLSCert == "" {
+	secure, tokens := c.TLSCert != "" && !f.old, c.TokenFile != "" && !f.old
+	c.Log.Info("listening", "protocol", f.protocol, "address", f.addr().String(), "tls", secure, "tokens", tokens, "version", c.Version)
+	if !private(f.address) && tokens && !secure {
 		c.Log.Warn("tokens cross the network in plain text: give --tls-cert and --tls-key, unless a proxy adds TLS", "protocol", f.protocol)
 	}
 	go func() { failed <- fmt.Errorf("the %s listener failed: %w", f.protocol, f.server.Serve(f.listener)) }()

@@ -16,6 +16,8 @@ import (
 type addresses struct {
 	t                    *testing.T
 	http, resp, respPort string
+	old                  map[string]string // by the port of Leaf or Tinyid
+	mysql                *testserver.MySQLServer
 	stores               map[string]string
 	databases            map[string]func(testing.TB) string // by scheme
 }
@@ -24,6 +26,7 @@ func newAddresses(t *testing.T) *addresses {
 	a := &addresses{t: t, stores: map[string]string{}, databases: map[string]func(testing.TB) string{}}
 	a.http, _ = testserver.Address(t)
 	a.resp, a.respPort = testserver.Address(t)
+	a.old = map[string]string{}
 	return a
 }
 
@@ -31,11 +34,12 @@ var (
 	storeURL    = regexp.MustCompile(`\b(redis|mysql|postgres|mongodb|zk|etcd)://[^\s'"()]+`)
 	httpAddress = regexp.MustCompile(`[\w.-]*:8470\b`)
 	respAddress = regexp.MustCompile(`[\w.-]*:8471\b`)
+	oldAddress  = regexp.MustCompile(`[\w.-]*:(8080|9999)\b`)
 	respPort    = regexp.MustCompile(`\b8471\b`)
 	anyURL      = regexp.MustCompile(`[\w+]+://[^\s'"()]*`)
 	curl        = regexp.MustCompile(`\bcurl\b.*`)
 	redisCLI    = regexp.MustCompile(`\bredis-cli\b.*`)
-	hostFlag    = regexp.MustCompile(` (-h|--server|--http|--resp)[ =](\S+)`)
+	hostFlag    = regexp.MustCompile(` (-h|--server|--http|--resp|--leaf|--tinyid)[ =](\S+)`)
 )
 
 // replace returns text with the test's addresses for the page's.
@@ -43,25 +47,46 @@ func (a *addresses) replace(text string) string {
 	text = httpAddress.ReplaceAllString(text, a.http)
 	text = respAddress.ReplaceAllString(text, a.resp)
 	text = respPort.ReplaceAllString(text, a.respPort)
+	text = oldAddress.ReplaceAllStringFunc(text, func(address string) string {
+		_, port, _ := strings.Cut(address, ":")
+		if a.old[port] == "" {
+			a.old[port], _ = testserver.Address(a.t)
+		}
+		return a.old[port]
+	})
 	return storeURL.ReplaceAllStringFunc(text, func(url string) string {
 		if a.ours(url) {
 			return url
 		}
 		if a.stores[url] == "" {
-			scheme, _, _ := strings.Cut(url, ":")
-			a.stores[url] = a.fresh(scheme)
+			a.stores[url] = a.fresh(url)
 		}
 		return a.stores[url]
 	})
 }
 
-func (a *addresses) fresh(scheme string) string {
+func (a *addresses) mariaDB() *testserver.MySQLServer {
+	if a.mysql == nil {
+		a.mysql = testserver.MariaDB(a.t)
+	}
+	return a.mysql
+}
+
+// fresh gives a database that is called leaf or tinyid that generator's tables.
+func (a *addresses) fresh(url string) string {
+	scheme, _, _ := strings.Cut(url, ":")
+	switch {
+	case strings.HasSuffix(url, "/leaf"):
+		return a.mariaDB().Leaf(a.t, "('order', 2001, 2000), ('sku id', 1, 2000)")
+	case strings.HasSuffix(url, "/tinyid"):
+		return a.mariaDB().Tinyid(a.t, "('parcel', 100001, 100000, 2, 1)", "('0f67', 'parcel')")
+	}
 	if a.databases[scheme] == nil {
 		switch scheme {
 		case "redis":
 			return testserver.Redis(a.t).URL
 		case "mysql":
-			a.databases[scheme] = testserver.MariaDB(a.t).Fresh
+			a.databases[scheme] = a.mariaDB().Fresh
 		case "postgres":
 			a.databases[scheme] = testserver.Postgres(a.t).Fresh
 		case "mongodb":
@@ -81,9 +106,11 @@ func (a *addresses) server(text string) bool {
 }
 
 func (a *addresses) ours(text string) bool {
-	for _, url := range a.stores {
-		if strings.Contains(text, url) {
-			return true
+	for _, known := range []map[string]string{a.stores, a.old} {
+		for _, address := range known {
+			if strings.Contains(text, address) {
+				return true
+			}
 		}
 	}
 	return a.server(text)

@@ -1,0 +1,95 @@
+// Package oldapi serves the routes of Meituan Leaf and Didi Tinyid, so that their callers
+// change only an address. The routes reach only sequences that were imported.
+package oldapi
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/access"
+	"github.com/idmint/idmint/internal/serve/auth"
+	"github.com/idmint/idmint/internal/serve/budget"
+	"github.com/idmint/idmint/internal/serve/metrics"
+)
+
+// The content types, as Spring spells them.
+const (
+	textType = "text/plain;charset=UTF-8"
+	jsonType = "application/json;charset=UTF-8"
+)
+
+// Config is what the routes serve. Only Access may be left out.
+type Config struct {
+	Mint    *idmint.Mint
+	Metrics *metrics.Metrics
+	Batches *budget.Budget
+	Access  access.Recorder
+	Log     *slog.Logger
+}
+
+// front is what the routes of both generators share.
+type front struct {
+	Config
+	// protocol is the generator's name, in the library, the metrics and the logs.
+	protocol string
+	// caller stands for a token of idmint's, which these callers lack.
+	caller   *auth.Grant
+	loggedAt atomic.Int64 // the Unix second of the last error logged
+}
+
+func newFront(config Config, protocol string) *front {
+	return &front{Config: config, protocol: protocol, caller: &auth.Grant{Name: "(" + protocol + ")"}}
+}
+
+// issued records that a caller got count IDs, from first to last.
+func (f *front) issued(r *http.Request, seq *idmint.Sequence, start time.Time, count int, first, last idmint.ID) {
+	f.Metrics.Sequence(f.protocol, seq.Name()).Observe(count, time.Since(start))
+	f.Access.Record(access.Draw{
+		Protocol: f.protocol, Grant: f.caller, Remote: r.RemoteAddr, Sequence: seq.Name(), Count: count, Numbers: []idmint.ID{first, last},
+	})
+}
+
+// failed counts an error, and logs one a second, since these callers seldom learn the cause.
+func (f *front) failed(r *http.Request, err error) {
+	if errors.Is(err, context.Canceled) && r.Context().Err() != nil {
+		return // the caller left
+	}
+	code := fault.KindOf(fault.Unavailable.Or(err)).Code()
+	f.Metrics.Error(f.protocol, code)
+	if now := time.Now().Unix(); f.loggedAt.Swap(now) != now {
+		f.Log.Warn("a request failed", "protocol", f.protocol, "remote", r.RemoteAddr, "code", code, "error", err)
+	}
+}
+
+// write sends a whole reply. If the caller has left, there is nobody to tell.
+func write(w http.ResponseWriter, status int, contentType string, body []byte) {
+	h := w.Header()
+	h.Set("Content-Type", contentType)
+	h.Set("Cache-Control", "no-store")
+	h.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}
+
+// readForm merges the query with a form in the body, as a servlet does. A parameter that
+// cannot be read counts as missing.
+func readForm(w http.ResponseWriter, r *http.Request) {
+	const maxBody = 16 << 10
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	_ = r.ParseForm()
+}
+
+// param returns a parameter's first value, the query's before the body's.
+func param(r *http.Request, name string) string {
+	values := r.Form[name]
+	if inBody := len(r.PostForm[name]); len(values) > inBody {
+		return values[inBody]
+	}
+	return r.Form.Get(name)
+}

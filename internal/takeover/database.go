@@ -1,0 +1,148 @@
+package takeover
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/store"
+)
+
+// rowTimeout bounds a node's statement, and leaves a draw the time to ask the store why it failed.
+const rowTimeout = store.Timeout / 2
+
+// Database is a MySQL database of an old generator. It is safe for concurrent use.
+type Database struct {
+	// Name is its address, without credentials.
+	Name string
+	DB   *sql.DB
+
+	server atomic.Pointer[string]
+}
+
+// unfit is true in a session whose writes the old generator might never see.
+const unfit = "(CONCAT(@@read_only) NOT IN ('0', 'OFF') OR CONCAT(@@autocommit) IN ('0', 'OFF'))"
+
+func (db *Database) errUnfit() error {
+	return fault.Unavailable.New("%s is read-only, as a replica is, or has autocommit off: connect to the primary, with autocommit on", db.Name)
+}
+
+// each runs a query, and scans each of its rows.
+func (db *Database) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := db.DB.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Check says why the database cannot be used now, if it cannot.
+func (db *Database) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, rowTimeout)
+	defer cancel()
+	var refused bool
+	if err := db.DB.QueryRowContext(ctx, "SELECT "+unfit).Scan(&refused); err != nil {
+		return db.errAway(err)
+	} else if refused {
+		return db.errUnfit()
+	}
+	return nil
+}
+
+func (db *Database) errAway(err error) error {
+	return fault.Unavailable.New("cannot use %s (%w): check that it runs, and the URL's user, password and database", db.Name, err)
+}
+
+// identify returns a hash that differs between a database and its copies.
+func (db *Database) identify(ctx context.Context) (string, error) {
+	if server := db.server.Load(); server != nil {
+		return *server, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, rowTimeout)
+	defer cancel()
+	facts := make([]string, 1)
+	err := db.DB.QueryRowContext(ctx, "SELECT COALESCE(DATABASE(), '')").Scan(&facts[0])
+	if err == nil {
+		err = db.each(ctx, func(rows *sql.Rows) error {
+			var name, value string
+			err := rows.Scan(&name, &value)
+			facts = append(facts, name, value)
+			return err
+		}, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('datadir', 'hostname', 'port', 'server_id', 'server_uid', 'server_uuid')")
+	}
+	if err != nil {
+		return "", db.errAway(err)
+	}
+	server := hash(facts...)[:32]
+	db.server.Store(&server)
+	return server, nil
+}
+
+// find returns the database that holds a table, or nil if none is known to. The error
+// then tells of those that could not be asked.
+func find(ctx context.Context, dbs []*Database, t catalog.OldTable) (_ *Database, away error) {
+	for _, db := range dbs {
+		if db.Name != "" && db.Name == t.Database {
+			return db, nil
+		}
+	}
+	for _, db := range dbs {
+		server, err := db.identify(ctx)
+		if err == nil && server == t.Server {
+			return db, nil
+		}
+		away = errors.Join(away, err)
+	}
+	return nil, away
+}
+
+// lastReserved returns the highest number that anyone has taken from a tag's row.
+func (db *Database) lastReserved(ctx context.Context, g *generator, tag string) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, rowTimeout)
+	defer cancel()
+	var count, maxID int64
+	var refused bool
+	query := "SELECT COUNT(*), COALESCE(MAX(max_id), 0), " + unfit + " FROM " + g.table + " WHERE " + g.tagColumn + " = ?"
+	switch err := db.DB.QueryRowContext(ctx, query, tag).Scan(&count, &maxID, &refused); {
+	case err != nil:
+		return 0, db.errRow(g, "read", err)
+	case refused:
+		return 0, db.errUnfit()
+	case count != 1:
+		return 0, fault.Unsafe.New("%s in %s has %d rows for %q: put its one row back, or end the sharing with idmint import %s --finish", g.table, db.Name, count, tag, g.name)
+	}
+	return g.last(maxID), nil
+}
+
+// last turns a max_id into the last ID that was reserved.
+func (g *generator) last(maxID int64) int64 { return max(maxID, g.ahead) - g.ahead }
+
+// take moves a tag's row across the numbers first to last, unless anyone has taken one
+// of them. It is one statement, so a node that stalls never holds the old generator up.
+func (db *Database) take(ctx context.Context, g *generator, tag string, first, last int64) (taken bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, rowTimeout)
+	defer cancel()
+	statement := "UPDATE " + g.table + " SET max_id = ?" + g.alsoSet + " WHERE " + g.tagColumn + " = ? AND max_id < ?"
+	result, err := db.DB.ExecContext(ctx, statement, last+g.ahead, tag, first+g.ahead)
+	var changed int64
+	if err == nil {
+		changed, err = result.RowsAffected()
+	}
+	if err != nil {
+		return false, db.errRow(g, "update", err)
+	}
+	return changed == 1, nil
+}
+
+func (db *Database) errRow(g *generator, verb string, err error) error {
+	return fault.Unavailable.New("cannot %s %s in %s (%w): check that the database runs, and that the user has SELECT and UPDATE on the table", verb, g.table, db.Name, err)
+}

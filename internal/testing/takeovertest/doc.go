@@ -1,0 +1,2 @@
+// Package takeovertest tests the takeover from Leaf and Tinyid, on their real tables.
+package takeovertest

@@ -1,0 +1,127 @@
+package takeovertest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/idmint/idmint/internal/serve/server/servertest"
+)
+
+const (
+	text = "text/plain;charset=UTF-8"
+	json = "application/json;charset=UTF-8"
+)
+
+func (s site) call(method, url, form string) reply {
+	s.Helper()
+	got, err := call(s.Context(), method, url, form)
+	must(s, err)
+	return got
+}
+
+func (s site) wantReply(want reply, method, url, form string) {
+	s.Helper()
+	if got := s.call(method, url, form); got != want {
+		s.Errorf("%s %s: got %+v, want %+v", method, url, got, want)
+	}
+}
+
+func (s site) wantStatus(status int, words, url string) string {
+	s.Helper()
+	got := s.call("GET", url, "")
+	if got.status != status || !strings.Contains(got.body, words) {
+		s.Errorf("%s: got %+v, want %d with %q", url, got, status, words)
+	}
+	return got.body
+}
+
+func testLeafRoutes(s site) {
+	sh, db := s.shell(), s.mysql.Leaf(s, "('Order', 1, 10), ('_tmp', 200, 10), ('sku id', 300, 10), ('mall/coupon', 400, 10), ('a//b+', 500, 10)")
+	sh.run(0, "", "define private --kind counter")
+	old, own := sh.serve("leaf", "--beside "+db)
+	s.wantStatus(500, "not imported", old+"/api/segment/get/Order")
+	s.wantStatus(500, "--finish", old+"/api/snowflake/get/x")
+	sh.run(0, "", "import leaf --from "+db)
+	for _, c := range [][3]string{
+		{"GET", "Order", "1"}, {"POST", "ORDER", "2"}, {"DELETE", "order/", "3"}, {"PUT", "_tmp", "200"}, {"GET", "sku%20id?x=1", "300"},
+		{"GET", "mall/coupon", "400"}, {"GET", "mall%2Fcoupon", "401"}, {"GET", "a//b+", "500"},
+	} {
+		s.wantReply(reply{200, text, c[2]}, c[0], old+"/api/segment/get/"+c[1], "")
+	}
+	for _, tag := range []string{"private", "unknown", "", "%ff%00"} {
+		s.wantStatus(500, "not imported", old+"/api/segment/get/"+tag)
+	}
+	s.wantStatus(404, "", old+"/v1/sequences/private/next")
+	s.wantStatus(200, `idmint_ids_total{protocol="leaf",sequence="Order"} 3`, own+"/metrics")
+
+	decode := old + "/decodeSnowflakeId?snowflakeId="
+	s.wantReply(reply{200, json, `{"timestamp":"1567733700834(2019-09-06 09:35:00.834)","sequenceId":"3448","workerId":"39"}`}, "GET", decode+"1169786042799259000", "")
+	s.wantStatus(200, `{"errorMsg":"`, decode+"abc")
+
+	// Leaf's workers count up from 0.
+	first, _ := sh.serve("leaf", "--datacenter 0")
+	last, _ := sh.serve("leaf", "--datacenter 31 --worker 2")
+	s.wantStatus(500, "--datacenter", old+"/api/snowflake/get/x")
+	s.wantStatus(500, "--datacenter", first+"/api/snowflake/get/x")
+	s.wantStatus(200, `"workerId":"994"`, decode+s.wantStatus(200, "", last+"/api/snowflake/get/x"))
+	sh.run(0, "finished", "import leaf --finish --from "+db)
+	sh.run(0, "2010-11-04T01:42:54.657Z", "decode --sequence leaf.snowflake "+s.wantStatus(200, "", old+"/api/snowflake/get/any"))
+}
+
+func testTinyidRoutes(s site) {
+	const token, other = "0f6e-Secret", "7a1b-Secret"
+	db := s.mysql.Tinyid(s, "('test', 1, 100000, 1, 0), ('odd', 1, 100000, 2, 1), ('Seg Ment', 1, 100000, 1, 0), ('many', 0, 10, 1, 0)",
+		fmt.Sprintf("('%s', 'test'), ('%[1]s', 'odd'), ('%[1]s', 'seg ment'), ('%[1]s', 'many'), ('%[1]s', 'rowless'), ('%s', 'odd'), ('', 'test')", token, other))
+	sh, log := s.shell(), filepath.Join(s.TempDir(), "access.log")
+	shown := sh.run(0, "", "import tinyid --json --from "+db)
+	old, own := sh.serve("tinyid", "--beside "+db+" --access-log "+log)
+	route := func(name, rest string) string {
+		return old + "/tinyid/id/" + name + "?token=" + token + "&bizType=" + rest
+	}
+	good := func(data string) reply { return reply{200, json, `{"data":` + data + `,"code":200,"message":""}`} }
+	s.wantReply(good("[2]"), "GET", route("nextId", "test"), "")
+	s.wantReply(reply{200, text, "3"}, "GET", route("nextIdSimple", "test&batchSize="), "")
+	s.wantReply(reply{200, text, "4,5,6"}, "POST", route("nextIdSimple", "TEST&batchSize=3"), "batchSize=9")
+	s.wantReply(good("[7,8]"), "POST", old+"/tinyid/id/nextId", "bizType=test&batchSize=2&token="+token)
+	s.wantReply(good("[]"), "GET", route("nextId", "test&batchSize=0"), "")
+	s.wantReply(reply{200, text, "1,20001,100001,2,1"}, "POST", route("nextSegmentIdSimple", "odd"), "")
+	s.wantReply(good("[100003,100005]"), "GET", route("nextId", "odd&batchSize=2"), "")
+	s.wantReply(good(`{"currentId":1,"loadingId":20001,"maxId":100001,"delta":1,"remainder":0}`), "GET", route("nextSegmentId", "Seg+Ment"), "")
+	if ids := s.call("GET", route("nextIdSimple", "many&batchSize=99999999999999999999"), "").body; !strings.HasPrefix(ids, "1,2,") || !strings.HasSuffix(ids, ",100000") {
+		s.Errorf("a batch was not cut at 100,000: got %d bytes", len(ids))
+	}
+
+	denied := reply{200, json, `{"data":null,"code":5,"message":"token is error"}`}
+	for _, query := range []string{"", "bizType=test", "bizType=test&token=" + other, "bizType=test&token=" + strings.ToLower(token), "bizType=unknown&batchSize=x&token=" + token} {
+		for _, name := range []string{"nextId", "nextSegmentId"} {
+			s.wantReply(denied, "GET", old+"/tinyid/id/"+name+"?"+query, "")
+			s.wantReply(reply{200, text, ""}, "GET", old+"/tinyid/id/"+name+"Simple?"+query, "")
+		}
+	}
+	s.wantStatus(200, `{"data":null,"code":6,"message":"the tag \"rowless\" was not`, route("nextId", "rowless"))
+	s.wantStatus(200, `{"data":null,"code":6,"message":"batchSize`, route("nextId", "test&batchSize=x"))
+
+	s.exec(db, "UPDATE tiny_id_token SET token = 'rotated' WHERE biz_type = 'test' AND token <> ''")
+	shown += sh.run(0, "updated", "import tinyid --from "+db)
+	s.wantStatus(200, `"code":200`, old+"/tinyid/id/nextId?bizType=test&token=rotated")
+	s.wantReply(denied, "GET", route("nextId", "test"), "")
+
+	var logged []byte
+	servertest.Eventually(s, "the access log", func() bool {
+		logged, _ = os.ReadFile(log)
+		return strings.Contains(string(logged), `"protocol":"tinyid","sequence":"odd","count":50000,"first":"3","last":"100001"`)
+	})
+	shown += string(logged) + sh.run(0, "", "list --json") + s.wantStatus(200, `"origin"`, own+"/v1/sequences/odd") + s.wantStatus(200, "tinyid", own+"/metrics")
+	files, _ := filepath.Glob(sh.file + "*")
+	for _, file := range files {
+		stored, _ := os.ReadFile(file)
+		if len(stored) > 0 && strings.Contains(string(stored), "Secret") {
+			s.Errorf("%s holds a token", file)
+		}
+	}
+	if strings.Contains(shown, "Secret") || strings.Contains(shown, "grants") {
+		s.Errorf("a token or its hash was shown in %s", shown)
+	}
+}
