@@ -71,11 +71,13 @@ func (m *Mint) Overlaps(ctx context.Context, name string, spec Spec) (all []Over
 			return nil, err
 		}
 	}
-	for _, o := range index.Find(name, sh, m.catalog.Clock.Now()) {
+	for _, o := range index.Find(name, sh, maxOverlaps, m.catalog.Clock.Now()) {
 		all = append(all, Overlap(o))
 	}
 	return all, nil
 }
+
+const maxOverlaps = 5
 
 // A list of manyDefinitions serves for indexLife, or defining thousands one by one would
 // take quadratic time.

@@ -3,6 +3,7 @@ package idmint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -121,12 +122,23 @@ func (s *Sequence) fillRefNumber(ctx context.Context, call issue.Call, ids []ID)
 // entry returns the entry that find gives, of the sequence in its present shape.
 func (s *Sequence) entry(ctx context.Context, find func(gapless.Sequence) (gapless.Entry, error)) (Entry, error) {
 	s.seq.Latest().Reread(ctx)
-	s = s.latest()
-	if err := s.checkGapless(); err != nil {
+	var e gapless.Entry
+	if err := s.onLatest(ctx, func(s *Sequence) (err error) {
+		if err = s.checkGapless(); err == nil {
+			e, err = find(s.seq)
+		}
+		if err != nil {
+			return err
+		}
+		// A paused node may have written the entry just as the unused sequence was replaced.
+		if err := s.seq.ConfirmUse(ctx, ""); !errors.Is(err, ErrRetired) {
+			return err
+		}
+		return nil
+	}); err != nil {
 		return Entry{}, err
 	}
-	e, err := find(s.seq)
-	return Entry(e), err
+	return Entry(e), nil
 }
 
 // FindRef returns the entry of a reference in any scope, or ErrNotFound. It issues nothing.

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/backend/transfer"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 	"github.com/idmint/idmint/store/stripe"
@@ -44,7 +46,7 @@ func cannotReplace(tb testing.TB, mint *idmint.Mint, spec idmint.Spec, words ...
 // hooked calls a function, once, at a chosen step of a store's work.
 type hooked struct {
 	store.Store
-	afterReserve, beforeSwap atomic.Pointer[func()]
+	afterReserve, beforeSwap, beforeReference atomic.Pointer[func()]
 }
 
 func fire(hook *atomic.Pointer[func()]) {
@@ -61,6 +63,13 @@ func (h *hooked) Reserve(ctx context.Context, r store.Request) (store.Grant, err
 func (h *hooked) Swap(ctx context.Context, key string, old, value []byte) error {
 	fire(&h.beforeSwap)
 	return h.Store.Swap(ctx, key, old, value)
+}
+
+func (h *hooked) Get(ctx context.Context, key string) ([]byte, error) {
+	if strings.HasPrefix(key, "gapless/") {
+		fire(&h.beforeReference)
+	}
+	return h.Store.Get(ctx, key)
 }
 
 // beforeWrite has a function called before the nth write of a record from now.
@@ -265,6 +274,50 @@ func TestAGaplessEntryOfAReplacedSpecIsNotServed(t *testing.T) {
 	issues(t, stale.Ref("a"), "A01")
 	equal(t, stale.Spec().Template, "A{seq:2+}")
 	issues(t, fresh().Ref("b"), "A02")
+}
+
+func TestAGaplessEntryOfAReplacedSpecIsNotFound(t *testing.T) {
+	st := &hooked{Store: memstore.New()}
+	spec := idmint.Spec{Kind: idmint.Serial, Template: "A{seq:2}", Gapless: true}
+	slow := &hooked{Store: st.Store}
+	admin, paused, finder := open(t, st.Store), define(t, open(t, slow), spec), define(t, open(t, st), spec)
+	st.beforeReference.Store(new(func() {
+		slow.beforeWrite(1, func() { replaces(t, admin, idmint.Spec{Start: new(int64(7))}, idmint.ReplaceNeverUsed) })
+		issues(t, paused.Ref("a"), "A07") // after it has written A01 under the old spec
+	}))
+	equal(t, must(finder.FindRef(t.Context(), "a")).ID, "A07")
+}
+
+func TestASequenceCountsAsUsedOnceAMemberIsDropped(t *testing.T) {
+	members := []store.Store{memstore.New(), memstore.New()}
+	ok(t, stripe.Form(t.Context(), members, nil))
+	group := must(stripe.Open(t.Context(), members...))
+	defer group.Close()
+	define(t, open(t, group), serial("A{seq:2}"))
+	issues(t, must(open(t, members[1]).Sequence(t.Context(), "s")), "A02")
+	ok(t, stripe.Drop(t.Context(), members[:1], must(stripe.Members(t.Context(), members...))[1].ID))
+	left := open(t, members[0])
+	cannotReplace(t, left, idmint.Spec{Start: new(int64(2))}, "member that the group has dropped")
+	replaces(t, left, withTemplate("A{seq:3}"), idmint.ReplaceCarriedOn)
+}
+
+// Nodes of format 1 look for no mark, so they must have stopped.
+func TestAReplacementWaitsForNodesOfFormat1(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st := memstore.New()
+		ok(t, st.Swap(t.Context(), "store", nil, []byte(`{"format":1,"id":"0123456789abcdef"}`)))
+		mint := open(t, st)
+		define(t, mint, serial("A{seq:2}"))
+		cannotReplace(t, mint, withTemplate("A{seq:3}"), "idmint upgrade")
+		_, err := transfer.Upgrade(t.Context(), []store.Store{st})
+		ok(t, err)
+		upgraded := time.Now()
+		time.Sleep(3 * time.Second)
+		for _, text := range []string{"A{seq:3}", "A{seq:4}"} {
+			replaces(t, mint, withTemplate(text), idmint.ReplaceNeverUsed)
+			equal(t, time.Since(upgraded), 10*time.Second)
+		}
+	})
 }
 
 func TestAStampThatReplacesASequenceSharesItsDays(t *testing.T) {

@@ -156,6 +156,8 @@ func judge(server string, r request, status int, body []byte) (verdict, error) {
 		return final, kind.In(p.Field, "%s", p.Detail)
 	case r.optional && (status == http.StatusForbidden || status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
 		return final, fault.Invalid.New("%s does not serve %s: upgrade it, or let its proxy pass that route", server, r.path)
+	case p.Code == wire.NoRoute:
+		return elsewhere, fault.Unavailable.New("%s has no route for this call: check its URL, or upgrade it if it runs an earlier release", server)
 	case status == http.StatusRequestHeaderFieldsTooLarge || status == http.StatusRequestURITooLong:
 		return final, fault.Invalid.New("the request is too long for %s: check the scope, the ID and the token", server)
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:

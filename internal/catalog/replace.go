@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/idmint/idmint/internal/backend/transfer"
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/kind"
@@ -122,18 +123,19 @@ func (c *Catalog) plan(ctx context.Context, name string, spec kind.Spec, fit fun
 // judge says how a sequence can take another shape, or why it cannot.
 func (c *Catalog) judge(ctx context.Context, d *Definition, next *kind.Shape) (Outcome, error) {
 	used, err := c.used(ctx, d)
-	switch sh := d.Shape; {
-	case err != nil || !used:
+	if err != nil || used == "" {
 		return NeverUsed, err
+	}
+	switch sh := d.Shape; {
 	case sh.Template == nil || next.Template == nil:
 		field := cmp.Or(fault.FieldOf(sh.Differs(next)), "max")
-		return "", fault.Conflict.In(field, "sequence %q has been used, so its %s cannot change: only a serial can then be replaced, by one that prints other IDs; keep it, or use another name", d.Name, field)
+		return "", fault.Conflict.In(field, "sequence %q %s, so its %s cannot change: only a serial can then be replaced, by one that prints other IDs; keep it, or use another name", d.Name, used, field)
 	case len(d.Earlier) >= maxEarlier:
 		return "", fault.Conflict.New("sequence %q has been replaced %d times, which is the most: use another name", d.Name, maxEarlier)
 	case d.Spec.Gapless && (!sh.CountsLike(next) || sh.Start != next.Start || sh.Step != next.Step):
-		return "", fault.Conflict.In("gapless", "sequence %q is gapless and has been used, so its numbers must carry on: keep it gapless, with the same reset, zone, {scope}, start and step, or use another name", d.Name)
+		return "", fault.Conflict.In("gapless", "sequence %q is gapless and %s, so its numbers must carry on: keep it gapless, with the same reset, zone, {scope}, start and step, or use another name", d.Name, used)
 	}
-	if err := d.checkApart(next, c.Clock.Now()); err != nil {
+	if err := d.checkApart(next, used, c.Clock.Now()); err != nil {
 		return "", err
 	}
 	if d.Shape.CountsLike(next) {
@@ -143,7 +145,7 @@ func (c *Catalog) judge(ctx context.Context, d *Definition, next *kind.Shape) (O
 }
 
 // checkApart refuses a template that can print an ID of the present one or of an earlier one.
-func (d *Definition) checkApart(next *kind.Shape, now int64) error {
+func (d *Definition) checkApart(next *kind.Shape, used use, now int64) error {
 	shapes, err := d.earlierShapes()
 	if err != nil {
 		return err
@@ -160,8 +162,8 @@ func (d *Definition) checkApart(next *kind.Shape, now int64) error {
 		if example == "" {
 			both = "are too alike to show that their IDs differ"
 		}
-		return fault.Conflict.In("template", "sequence %q has been used, and its %s %q and the new %q %s: give the new one other text, or {seq} another fixed width",
-			d.Name, which, sh.Spec.Template, next.Spec.Template, both)
+		return fault.Conflict.In("template", "sequence %q %s, and its %s %q and the new %q %s: give the new one other text, or {seq} another fixed width",
+			d.Name, used, which, sh.Spec.Template, next.Spec.Template, both)
 	}
 	return nil
 }
@@ -211,6 +213,11 @@ func (d *Definition) replaceBy(fresh *Definition, outcome Outcome, now int64) {
 // carryOut stores a planned definition, or returns errChanged.
 func (c *Catalog) carryOut(ctx context.Context, r Replacement) (d *Definition, err error) {
 	basis := r.From
+	if r.To.Replacements > basis.Replacements { // Nodes of format 1 look for no mark, and drop fields that they do not know.
+		if err := transfer.AwaitUpgrade(ctx, c.Backend); err != nil {
+			return nil, c.Backend.Blame(err)
+		}
+	}
 	if r.To.CounterSet != r.From.CounterSet {
 		if _, err := c.lift(ctx, keys.Replaced(basis.Name), 1); err != nil {
 			return nil, err

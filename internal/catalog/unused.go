@@ -3,8 +3,10 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 )
@@ -28,7 +30,7 @@ func (c *Catalog) markUnused(ctx context.Context, basis *Definition) (*Definitio
 		return nil, err
 	}
 	used, err := c.used(ctx, marked)
-	if err == nil && used {
+	if err == nil && used != "" {
 		if _, err = c.Unmark(ctx, basis.Name); err == nil {
 			err = errChanged
 		}
@@ -42,8 +44,27 @@ func (c *Catalog) Unmark(ctx context.Context, name string) (*Definition, error) 
 	return c.edit(ctx, name, func(*Definition) error { return nil })
 }
 
-// used reports whether the store shows any number, entry, skip or dropped period of a sequence.
-func (c *Catalog) used(ctx context.Context, d *Definition) (bool, error) {
+// use says why a sequence counts as used, as the rest of a sentence. It is empty if it does not.
+type use string
+
+func (c *Catalog) used(ctx context.Context, d *Definition) (use, error) {
+	if shown, err := c.showsUse(ctx, d); err != nil || shown {
+		return "has been used", err
+	} else if !c.Backend.Striped || !d.Shape.Counted() {
+		return "", nil
+	}
+	// A dropped member took its counters with it. Any one that is left may not have heard of that.
+	for _, member := range c.Backend.CountStores() {
+		id, err := identity.Peek(ctx, member)
+		if err != nil || id.Stripe != nil && slices.ContainsFunc(id.Stripe.Seats, func(s identity.Seat) bool { return s.Dropped }) {
+			return "may have been used on a member that the group has dropped", err
+		}
+	}
+	return "", nil
+}
+
+// showsUse reports whether the store shows any number, entry, skip or dropped period of a sequence.
+func (c *Catalog) showsUse(ctx context.Context, d *Definition) (bool, error) {
 	if len(d.Earlier) > 0 || len(d.Skips) > 0 || len(d.Dropped) > 0 {
 		return true, nil
 	}

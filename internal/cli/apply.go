@@ -2,20 +2,18 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 
-	"github.com/idmint/idmint"
-	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/cli/specfile"
 )
 
 type applyCmd struct {
-	File   string `arg:"" placeholder:"FILE" help:"The file, or - for standard input."`
-	DryRun bool   `help:"Check the file and print what would be done, but change nothing."`
+	File    string `arg:"" placeholder:"FILE" help:"The file, or - for standard input."`
+	DryRun  bool   `help:"Check the file and print what would be done, but change nothing."`
+	Check   bool   `help:"Like --dry-run, but exit with 1 if anything would change."`
+	Replace bool   `help:"Replace a sequence whose entry has another shape, as idmint replace does."`
 }
 
 func (applyCmd) Help() string {
@@ -28,36 +26,13 @@ func (applyCmd) Help() string {
 Examples:
 
   idmint apply sequences.yaml --dry-run
+  idmint apply sequences.yaml --replace
   idmint apply - < sequences.json`
 }
 
-const (
-	// applyMemory is the size at which apply collects garbage early. The largest
-	// file fits in it.
-	applyMemory = 200 << 20
-	// planBatch is how many definitions are tried out on one store in memory.
-	planBatch = 1000
-)
-
-// The actions that an entry can call for.
-const (
-	actionDefine = "define"
-	actionUpdate = "update"
-	actionNone   = "none"
-)
-
-// change is what one entry calls for.
-type change struct {
-	Name   string   `json:"name"`
-	Action string   `json:"action"`
-	Fields []string `json:"fields,omitempty"`
-
-	entry *specfile.Entry
-	// Of a sequence to define: its fields as they were understood, so that a dry run
-	// shows a slip, and the warnings of its preview.
-	understood string
-	warnings   []string
-}
+// applyMemory is the size at which apply collects garbage early. The largest
+// file fits in it.
+const applyMemory = 200 << 20
 
 func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	// Garbage would otherwise let a large parsed file take twice its size in memory.
@@ -70,11 +45,11 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	changes, err := a.plan(ctx, b, entries)
+	changes, err := c.plan(ctx, a, b, entries)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.source(), err)
 	}
-	if !c.DryRun && len(changes) > 0 {
+	if c.DryRun = c.DryRun || c.Check; !c.DryRun && len(changes) > 0 {
 		if b, err = a.writable(ctx, b); err != nil {
 			return err
 		}
@@ -82,7 +57,19 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 			return fmt.Errorf("%s: stopped after %d of %d sequences, and applying it again is safe: %w", c.source(), done, len(changes), err)
 		}
 	}
-	return c.print(a, changes)
+	if err := c.print(a, changes); err != nil || !c.Check {
+		return err
+	}
+	pending := 0
+	for _, ch := range changes {
+		if ch.Action != actionNone {
+			pending++
+		}
+	}
+	if pending > 0 {
+		return fmt.Errorf("%s would change %d of %d sequences: apply it without --check", c.source(), pending, len(changes))
+	}
+	return nil
 }
 
 func (c *applyCmd) source() string {
@@ -106,86 +93,6 @@ func (c *applyCmd) read() (entries []*specfile.Entry, err error) {
 	return entries, nil
 }
 
-// plan compares the entries with the store, and changes nothing.
-func (a *app) plan(ctx context.Context, b backend, entries []*specfile.Entry) ([]change, error) {
-	checked := a.stderr.progress("sequences checked", int64(len(entries)))
-	defer checked.stop()
-	changes := make([]change, len(entries))
-	for i, e := range entries {
-		changes[i] = change{Name: e.Name, entry: e}
-	}
-	for batch := range slices.Chunk(changes, planBatch) {
-		if err := a.planSome(ctx, b, batch); err != nil {
-			return nil, err
-		}
-		checked.Add(int64(len(batch)))
-	}
-	return changes, checkSnowflakes(ctx, b, changes)
-}
-
-func (a *app) planSome(ctx context.Context, b backend, changes []change) error {
-	stage, err := a.stage(ctx)
-	if err != nil {
-		return err
-	}
-	defer stage.Close()
-	for i := range changes {
-		c := &changes[i]
-		seq, err := b.Sequence(ctx, c.Name)
-		if errors.Is(err, idmint.ErrNotFound) {
-			err = c.planDefinition(ctx, stage)
-		} else if err == nil {
-			err = c.planUpdate(ctx, seq)
-		}
-		if err != nil {
-			return c.entry.Blame(err)
-		}
-	}
-	return nil
-}
-
-func (c *change) planDefinition(ctx context.Context, stage *idmint.Mint) error {
-	if _, err := stage.Define(ctx, c.Name, c.entry.Spec); err != nil {
-		return err
-	}
-	preview, err := idmint.Preview(c.entry.Spec)
-	var given []string
-	for name := range c.entry.Spec.Fields() {
-		given = append(given, name)
-	}
-	c.Action, c.understood, c.warnings = actionDefine, spellFields(preview.Spec, given), preview.Warnings
-	return err
-}
-
-// planUpdate finds the fields in which the entry differs from a sequence that exists.
-func (c *change) planUpdate(ctx context.Context, seq sequence) error {
-	status, err := seq.Status(ctx)
-	switch {
-	case err != nil:
-		return err
-	case status.Retired:
-		return errRetired(status.Name)
-	}
-	c.Action = actionNone
-	if c.Fields, err = status.Spec.Changes(c.entry.Spec); len(c.Fields) > 0 {
-		c.Action = actionUpdate
-	}
-	return err
-}
-
-// checkSnowflakes makes the one check that depends on the kind of store.
-func checkSnowflakes(ctx context.Context, b backend, changes []change) error {
-	i := slices.IndexFunc(changes, func(c change) bool { return c.Action == actionDefine && c.entry.Spec.Kind == idmint.Snowflake })
-	if i < 0 {
-		return nil
-	}
-	health, err := b.Health(ctx)
-	if slices.ContainsFunc(health.Stores, func(s idmint.StoreHealth) bool { return s.Step > 0 }) {
-		return changes[i].entry.Blame(fault.Invalid.In("kind", "a group of stores takes no snowflake: keep it in a single store"))
-	}
-	return err
-}
-
 // carryOut returns how many of the changes it made.
 func (a *app) carryOut(ctx context.Context, b backend, changes []change) (int, error) {
 	applied := a.stderr.progress("sequences applied", int64(len(changes)))
@@ -206,9 +113,16 @@ func (c *change) carryOut(ctx context.Context, b backend) error {
 			return err
 		}
 		// Another caller has defined it since the plan was made.
-		if err := c.planUpdate(ctx, seq); err != nil {
+		if err := c.planUpdate(ctx, b, seq, false); err != nil {
 			return err
 		}
+	}
+	if c.Action == actionReplace {
+		status, err := b.Replace(ctx, c.Name, c.entry.Spec)
+		if err == nil {
+			c.Outcome = status.Replacement.Outcome
+		}
+		return err
 	}
 	if c.Action != actionUpdate {
 		return nil
@@ -229,9 +143,9 @@ func (c *applyCmd) print(a *app, changes []change) error {
 			Changes []change `json:"changes"`
 		}{c.DryRun, changes})
 	}
-	defined, updated := "defined", "updated"
+	defined, updated, replaced := "defined", "updated", "replaced"
 	if c.DryRun {
-		defined, updated = "would define", "would update"
+		defined, updated, replaced = "would define", "would update", "would replace"
 	}
 	for _, ch := range changes {
 		switch ch.Action {
@@ -239,6 +153,8 @@ func (c *applyCmd) print(a *app, changes []change) error {
 			a.out.linef("%s %s: %s", defined, ch.Name, ch.understood)
 		case actionUpdate:
 			a.out.linef("%s %s: %s", updated, ch.Name, spellFields(ch.entry.Spec, ch.Fields))
+		case actionReplace:
+			a.out.linef("%s %s: %s (%s)", replaced, ch.Name, ch.understood, outcomes[ch.Outcome])
 		default:
 			a.out.linef("unchanged %s", ch.Name)
 		}

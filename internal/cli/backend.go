@@ -10,6 +10,7 @@ import (
 
 // backend is what the library and the client have in common.
 type backend interface {
+	replacer
 	Create(ctx context.Context, name string, spec idmint.Spec) (seq sequence, created bool, err error)
 	Update(ctx context.Context, name string, spec idmint.Spec) (sequence, error)
 	Sequence(ctx context.Context, name string) (sequence, error)
@@ -17,6 +18,14 @@ type backend interface {
 	List(ctx context.Context, filter idmint.Filter) iter.Seq2[idmint.Status, error]
 	Decode(ctx context.Context, id string) ([]idmint.Parts, error)
 	Health(ctx context.Context) (idmint.Health, error)
+}
+
+// replacer is what replace, export and the warning of overlaps need.
+type replacer interface {
+	Replace(ctx context.Context, name string, spec idmint.Spec) (idmint.Status, error)
+	PreviewReplace(ctx context.Context, name string, spec idmint.Spec) (idmint.Status, error)
+	Overlaps(ctx context.Context, name string, spec idmint.Spec) ([]idmint.Overlap, error)
+	Export(ctx context.Context, after string) iter.Seq2[idmint.Definition, error]
 }
 
 // sequence is a sequence of either.
@@ -46,6 +55,8 @@ type operations interface {
 	Audit(ctx context.Context, query idmint.AuditQuery) iter.Seq2[idmint.Entry, error]
 	Raise(ctx context.Context, above int64) error
 	SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error
+	PreviewRaise(ctx context.Context, above int64) (idmint.Status, error)
+	PreviewSkip(ctx context.Context, n int64, options idmint.SkipOptions) (idmint.Status, error)
 }
 
 // concrete is *idmint.Sequence or *client.Sequence.
@@ -60,6 +71,7 @@ type concrete[S any] interface {
 
 // source is *idmint.Mint or *client.Client.
 type source[S any] interface {
+	replacer
 	Create(ctx context.Context, name string, spec idmint.Spec) (S, bool, error)
 	Update(ctx context.Context, name string, spec idmint.Spec) (S, error)
 	Sequence(ctx context.Context, name string) (S, error)

@@ -16,7 +16,7 @@ func TestApplyDoesNotClaimARivalsDefinition(t *testing.T) {
 	mint := servertest.Mint(t, servertest.NewStore())
 	entries, err := specfile.Read(strings.NewReader("sequences: {a: {kind: counter}, b: {kind: counter, order: trend}, c: {kind: counter}}"))
 	servertest.Must(t, err)
-	changes, err := a.plan(t.Context(), adaptMint(mint), entries)
+	changes, err := new(applyCmd).plan(t.Context(), a, adaptMint(mint), entries)
 	servertest.Must(t, err)
 	servertest.Define(t, mint, "a", `{"kind":"counter"}`)
 	b := servertest.Define(t, mint, "b", `{"kind":"counter"}`)

@@ -57,8 +57,10 @@ type grammar struct {
 	Next       nextCmd       `cmd:"" help:"Print the next IDs of a sequence."`
 	Define     defineCmd     `cmd:"" help:"Define a sequence, and issue nothing."`
 	Update     updateCmd     `cmd:"" help:"Change a sequence's order, runway, keep, description, scopes or max."`
+	Replace    replaceCmd    `cmd:"" help:"Give a sequence another template, or any spec if it was never used."`
 	Retire     retireCmd     `cmd:"" help:"End a sequence for good."`
 	Apply      applyCmd      `cmd:"" help:"Define and update sequences from a YAML or JSON file."`
+	Export     exportCmd     `cmd:"" help:"Print every definition as a file for apply."`
 	List       listCmd       `cmd:"" help:"List the sequences."`
 	Show       showCmd       `cmd:"" help:"Show a sequence's spec, position and end."`
 	Scopes     scopesCmd     `cmd:"" help:"List a sequence's scopes, and what each has left."`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/serve/wire"
 )
 
 type defineCmd struct {
@@ -17,7 +18,7 @@ type defineCmd struct {
 }
 
 func (defineCmd) Help() string {
-	return `It prints an example, the capacity and the end date. Defining a sequence again in the same shape does nothing, and another shape is refused.
+	return `It prints an example, the capacity and the end date. Defining a sequence again in the same shape does nothing, and another shape is refused: idmint replace changes one.
 
 Examples:
 
@@ -74,6 +75,7 @@ func (a *app) ensure(ctx context.Context, name string, spec idmint.Spec, r reque
 			if preview, err := idmint.Preview(spec); err == nil && r.count > 0 { // define prints them with the status
 				a.warnOf(preview)
 			}
+			a.warnOf(idmint.Status{Warnings: a.overlaps(ctx, b, name, spec)})
 		}
 	}
 	if err != nil {
@@ -84,6 +86,10 @@ func (a *app) ensure(ctx context.Context, name string, spec idmint.Spec, r reque
 	}
 	changes, err := seq.Spec().Changes(spec)
 	if err != nil {
+		if status, statusErr := seq.Status(ctx); statusErr == nil && wire.WasReplaced(status, spec) {
+			a.warnf("sequence %q was replaced, and keeps its template %q", name, status.Spec.Template)
+			return seq, nil
+		}
 		return nil, fmt.Errorf("sequence %q is already defined: %w", name, err)
 	}
 	if len(changes) > 0 {
@@ -98,7 +104,7 @@ type updateCmd struct {
 }
 
 func (updateCmd) Help() string {
-	return `Only --order, --runway, --keep, --description and --scopes can change, and --max can rise unless the sequence is hidden. Any other spec flag must agree with the sequence. Running nodes follow within ten seconds.
+	return `Only --order, --runway, --keep, --description and --scopes can change, and --max can rise unless the sequence is hidden. Any other spec flag must agree with the sequence, or else takes idmint replace. Running nodes follow within ten seconds.
 
 Examples:
 

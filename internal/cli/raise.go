@@ -10,13 +10,14 @@ import (
 )
 
 type raiseCmd struct {
-	Name  *string `arg:"" optional:"" help:"The sequence."`
-	Above *int64  `placeholder:"N" help:"Make later counter values exceed N, in the current period."`
-	Skip  *int64  `placeholder:"N" help:"Move every counter on by N IDs, after a restore and before the nodes start."`
-	All   bool    `help:"With --skip: every sequence that has a counter and is not retired."`
-	Force bool    `help:"With --skip: skip even if that spends a period."`
-	Scope string  `placeholder:"SCOPE" help:"With --above: the shop or tenant."`
-	Date  *string `placeholder:"DATE" help:"With --above: raise the period of this day in place of today's."`
+	Name   *string `arg:"" optional:"" help:"The sequence."`
+	Above  *int64  `placeholder:"N" help:"Make later counter values exceed N, in the current period."`
+	Skip   *int64  `placeholder:"N" help:"Move every counter on by N IDs, after a restore and before the nodes start."`
+	All    bool    `help:"With --skip: every sequence that has a counter and is not retired."`
+	Force  bool    `help:"With --skip: skip even if that spends a period."`
+	Scope  string  `placeholder:"SCOPE" help:"With --above: the shop or tenant."`
+	Date   *string `placeholder:"DATE" help:"With --above: raise the period of this day in place of today's."`
+	DryRun bool    `help:"Check the raise and print what would follow, but change nothing."`
 }
 
 func (raiseCmd) Help() string {
@@ -25,6 +26,7 @@ func (raiseCmd) Help() string {
 Examples:
 
   idmint raise user --above 48210377
+  idmint raise user --above 48210377 --dry-run
   idmint raise invoice --scope berlin --above 1200
   idmint raise --all --skip 1000000`
 }
@@ -61,26 +63,46 @@ func (c *raiseCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if seq = wire.With(seq.Scope(c.Scope), terms); c.Above != nil {
-		err = seq.Raise(ctx, *c.Above)
-	} else {
-		moved := a.skipProgress()
-		err = seq.SkipWith(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force, Progress: moved.next()})
-		moved.stop()
-	}
-	if err != nil {
+	moved := a.skipProgress()
+	status, err := c.raise(ctx, wire.With(seq.Scope(c.Scope), terms), moved)
+	if moved.stop(); err != nil {
 		return err
 	}
-	status, err := seq.Status(ctx)
-	if err != nil {
-		return err
-	}
-	a.warnIfSpent(status)
+	c.warnIfSpent(a, status)
+	c.noteDryRun(a)
 	return a.printStatus(status)
 }
 
-func (a *app) warnIfSpent(s idmint.Status) {
-	if s.Usage != nil && s.Usage.Left == 0 {
+// raise returns the status that follows, or in a dry run would.
+func (c *raiseCmd) raise(ctx context.Context, seq sequence, moved *skipProgress) (_ idmint.Status, err error) {
+	switch {
+	case c.DryRun && c.Above != nil:
+		return seq.PreviewRaise(ctx, *c.Above)
+	case c.DryRun:
+		return seq.PreviewSkip(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force})
+	case c.Above != nil:
+		err = seq.Raise(ctx, *c.Above)
+	default:
+		err = seq.SkipWith(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force, Progress: moved.next()})
+	}
+	if err != nil {
+		return idmint.Status{}, err
+	}
+	return seq.Status(ctx)
+}
+
+func (c *raiseCmd) warnIfSpent(a *app, s idmint.Status) {
+	switch {
+	case s.Usage == nil || s.Usage.Left > 0:
+	case c.DryRun:
+		a.warnf("the current counter of %q would be spent", s.Name)
+	default:
 		a.warnf("the current counter of %q is now spent", s.Name)
+	}
+}
+
+func (c *raiseCmd) noteDryRun(a *app) {
+	if c.DryRun {
+		a.notef("nothing was raised, and this is what would follow")
 	}
 }

@@ -70,6 +70,9 @@ func (a *app) printStatus(s idmint.Status) error {
 	}
 	f.add("created", instant(s.Created.Truncate(time.Second)))
 	f.addOrigin(s.Origin)
+	for _, e := range s.Earlier {
+		f.add("earlier", e.Spec.Template+" (until "+instant(e.Replaced.Truncate(time.Second))+")")
+	}
 	f.add("example", s.Example+" (do not use)")
 	f.add("capacity", capacity(s))
 	f.add("ends", cmp.Or(instant(s.Ends.Truncate(time.Second)), "never"))

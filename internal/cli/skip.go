@@ -29,16 +29,17 @@ func (c *raiseCmd) skipAll(ctx context.Context, a *app) error {
 	defer moved.stop()
 	raised := make([]idmint.Status, len(names))
 	for i, name := range names {
-		seq, err := skip(ctx, b, name, *c.Skip, idmint.SkipOptions{Force: c.Force, Progress: moved.next()})
+		seq, err := b.Sequence(ctx, name)
 		if err == nil {
-			raised[i], err = seq.Status(ctx)
+			raised[i], err = c.raise(ctx, seq, moved)
 		}
 		if err != nil {
 			return fmt.Errorf("stopped at %q, after %d of %d sequences (running it again only widens the gaps): %w", name, i, len(names), err)
 		}
-		a.warnIfSpent(raised[i])
+		c.warnIfSpent(a, raised[i])
 	}
 	moved.stop()
+	c.noteDryRun(a)
 	return a.printList(func(yield func(idmint.Status, error) bool) {
 		for _, s := range raised {
 			if !yield(s, nil) {
@@ -57,7 +58,11 @@ func (c *raiseCmd) checkAll(ctx context.Context, a *app, b backend) ([]string, e
 	checked := a.stderr.progress("sequences checked", int64(len(names)))
 	defer checked.stop()
 	for _, name := range names {
-		if _, err := skip(ctx, b, name, *c.Skip, idmint.SkipOptions{Force: c.Force, DryRun: true}); err != nil {
+		seq, err := b.Sequence(ctx, name)
+		if err == nil {
+			err = seq.SkipWith(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force, DryRun: true})
+		}
+		if err != nil {
 			return nil, err
 		}
 		checked.Add(1)
@@ -87,14 +92,6 @@ func (a *app) skippable(ctx context.Context, b backend) (names []string, _ error
 		stamp, _, isDay := keys.SplitDayName(name)
 		return isDay && kinds[stamp] == idmint.Stamp && kinds[name] == idmint.Counter
 	}), nil
-}
-
-func skip(ctx context.Context, b backend, name string, n int64, options idmint.SkipOptions) (sequence, error) {
-	seq, err := b.Sequence(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return seq, seq.SkipWith(ctx, n, options)
 }
 
 // skipNoteEvery is how often a skip reports where there is no terminal. The nodes

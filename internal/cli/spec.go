@@ -88,14 +88,21 @@ func spellFields(spec idmint.Spec, names []string) string {
 			spelled = append(spelled, name+" "+text)
 		}
 	}
+	set := map[string]bool{}
 	for name, text := range spec.Fields() {
+		set[name] = true
 		add(name, text)
 	}
-	if spec.Description == "" && slices.Contains(names, "description") {
-		add("description", "")
-	}
-	if spec.Scopes == "" && slices.Contains(names, "scopes") {
-		add("scopes", "of any name")
+	for _, name := range names {
+		switch {
+		case set[name]:
+		case name == "description":
+			add(name, "")
+		case name == "scopes":
+			add(name, "of any name")
+		default:
+			add(name, "unset")
+		}
 	}
 	return strings.Join(spelled, ", ")
 }

@@ -55,7 +55,7 @@ func definitionAllows(e evidence) error {
 	case e.before.Replaces(e.after) && e.striped: // so does a replacement
 		return fault.Unavailable.New("the member %s does not hold the replacement of %q: try again, and if this lasts, replace it again", e.store, e.before.Name)
 	case e.before.Replaces(e.after):
-		return fault.Unsafe.New("%s has lost the replacement of %q: replace it again in the same way, and then run idmint raise --all --skip N", e.store, e.before.Name)
+		return lostReplacement(e.store, e.before)
 	case e.after.Replaces(e.before):
 		if !e.after.CarriesOn(e.before) { // its dropped periods and skips are those of other counters
 			return errReplaced
@@ -83,6 +83,14 @@ func lost(st fmt.Stringer, d *catalog.Definition) error {
 		fix = "use another name, as the hiding key is gone too"
 	}
 	return fault.Unsafe.New("%s has lost the definition of %q: %s, or %s", st, d.Name, fault.Restore, fix)
+}
+
+func lostReplacement(st fmt.Stringer, d *catalog.Definition) error {
+	fix := "replace it again in the same way, and then run idmint raise --all --skip N"
+	if d.Spec.Hide {
+		fix = "replace it by a shape that it never had, as the hiding key is gone too, and restart the nodes"
+	}
+	return fault.Unsafe.New("%s has lost the replacement of %q: %s", st, d.Name, fix)
 }
 
 func redefined(st fmt.Stringer, d *catalog.Definition) error {

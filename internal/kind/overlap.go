@@ -12,16 +12,13 @@ import (
 // Overlap reports whether two serials can print the same ID, with one that they can. There
 // is no example if the check met the bound on its work.
 func (sh *Shape) Overlap(other *Shape, now int64) (example string, overlap bool) {
-	if example, overlap = template.Overlap(sh.Template, other.Template); !overlap {
-		return "", false
-	}
-	// People know today's first ID better than an arbitrary one.
+	// People know today's first ID better than an arbitrary one, and it spares the walk.
 	listed, _, _ := strings.Cut(sh.Spec.Scopes, ",")
 	first := sh.ExampleAt(1, cmp.Or(listed, "SCOPE"), 0, now)
 	if read, err := other.Template.Decode(first); err == nil && read.Text == first {
 		return first, true
 	}
-	return example, true
+	return template.Overlap(sh.Template, other.Template)
 }
 
 // Overlap is idmint.Overlap, which documents the fields and converts from it.
@@ -45,60 +42,73 @@ func (o Overlap) Warning() string {
 }
 
 const (
-	// maxOverlaps is how many overlaps a search names.
-	maxOverlaps = 5
+	// maxShapes bounds the memory, and maxSearches the time that a large file takes. Past
+	// either, only copies of a template are found.
+	maxShapes, maxSearches = 10_000, 2000
 	// A search walks at most maxWalks pairs of templates, and a run of searches
-	// walksPerSearch each on average, so that a large file takes linear time.
+	// walksPerSearch each on average.
 	maxWalks, walksPerSearch = 2000, 10
+	// maxCopies is how many sequences with one template are kept.
+	maxCopies = 6
 )
 
 // Serials finds the sequences that can print the same IDs as another. It serves warnings,
 // which is why it may bound its work. It is not safe for concurrent use.
 type Serials struct {
-	printers []serial
-	walked   int
+	users            map[string][]Overlap // by template, with no example
+	shapes           []outlined           // one for each template
+	searches, walked int
 }
 
-// serial is one template that a sequence has or had.
-type serial struct {
-	name    string
-	retired bool
-	shape   *Shape
+type outlined struct {
+	*Shape
 	outline template.Outline
 }
 
 // Add notes a spec that a sequence has or had. It passes over any but a serial's.
 func (s *Serials) Add(name string, retired bool, spec Spec) {
-	if spec.Kind != Serial {
+	users := s.users[spec.Template]
+	if spec.Kind != Serial || len(users) == maxCopies {
+		return
+	}
+	if s.users == nil {
+		s.users = map[string][]Overlap{}
+	}
+	s.users[spec.Template] = append(users, Overlap{Name: name, Retired: retired})
+	if len(users) > 0 || len(s.shapes) == maxShapes || s.searches >= maxSearches {
 		return
 	}
 	spec.Scopes, spec.Description = "", ""
 	if sh, err := Resolve(spec); err == nil {
-		s.printers = append(s.printers, serial{name, retired, sh, sh.Template.Outline()})
+		s.shapes = append(s.shapes, outlined{sh, sh.Template.Outline()})
 	}
 }
 
-// Find returns some of the other sequences that can print what a shape can.
-func (s *Serials) Find(name string, sh *Shape, now int64) (found []Overlap) {
-	if sh.Template == nil {
-		return nil
+// Find returns at most so many of the other sequences that can print what a serial can.
+func (s *Serials) Find(name string, sh *Shape, most int, now int64) (found []Overlap) {
+	compare := func(other *Shape) {
+		users := slices.DeleteFunc(slices.Clone(s.users[other.Spec.Template]), func(user Overlap) bool {
+			return user.Name == name || slices.ContainsFunc(found, func(o Overlap) bool { return o.Name == user.Name })
+		})
+		if len(users) == 0 {
+			return
+		}
+		if example, overlap := sh.Overlap(other, now); overlap {
+			for _, user := range users[:min(len(users), most-len(found))] {
+				found = append(found, Overlap{user.Name, user.Retired, example})
+			}
+		}
+	}
+	compare(sh) // a copy, as from a renamed key, is always found
+	if s.searches++; s.searches > maxSearches {
+		return found
 	}
 	s.walked = max(s.walked-walksPerSearch, 0)
 	outline := sh.Template.Outline()
-	for i := 0; i < len(s.printers) && len(found) < maxOverlaps; i++ {
-		other := &s.printers[i]
-		if !outline.Meets(&other.outline) || other.name == name ||
-			slices.ContainsFunc(found, func(o Overlap) bool { return o.Name == other.name }) {
-			continue
-		}
-		if other.shape.Spec.Template != sh.Spec.Template { // a copy, as from a renamed key, is always found
-			if s.walked == maxWalks {
-				continue
-			}
+	for i := 0; i < len(s.shapes) && len(found) < most && s.walked < maxWalks; i++ {
+		if other := &s.shapes[i]; outline.Meets(&other.outline) {
 			s.walked++
-		}
-		if example, overlap := sh.Overlap(other.shape, now); overlap {
-			found = append(found, Overlap{other.name, other.retired, example})
+			compare(other.Shape)
 		}
 	}
 	return found

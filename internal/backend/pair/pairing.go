@@ -179,7 +179,7 @@ func (f facts) identities(pairing *identity.Pairing) (s, w identity.Identity) {
 	if pairing.Dropped && (pairing.Witness != w.ID || !w.IsWitness()) {
 		return s, w
 	}
-	s.Upgraded, s.Format = s.Upgraded || s.Format < identity.Format, identity.Format
+	s.Upgrade()
 	for _, feature := range w.Requires {
 		if !slices.Contains(s.Requires, feature) {
 			s.Requires = append(slices.Clip(s.Requires), feature)

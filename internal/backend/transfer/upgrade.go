@@ -27,6 +27,16 @@ func AwaitOldNodes(ctx context.Context, marked identity.Identity) error {
 	return chance.Sleep(ctx, oldNodeDelay)
 }
 
+// AwaitUpgrade waits until any nodes of a format 1 release have seen that a store was
+// upgraded, and have stopped. That takes no time unless the upgrade was moments ago.
+func AwaitUpgrade(ctx context.Context, st store.Store) error {
+	id, err := identity.Peek(ctx, st)
+	if left := oldNodeDelay - time.Since(time.UnixMilli(id.UpgradedAt)); err == nil && left > 0 {
+		err = chance.Sleep(ctx, min(left, oldNodeDelay))
+	}
+	return err
+}
+
 // Upgrade marks one store, or all the members of a group, as being in the present
 // format, and reports whether any was not.
 func Upgrade(ctx context.Context, stores []store.Store) (changed bool, err error) {
@@ -38,7 +48,8 @@ func Upgrade(ctx context.Context, stores []store.Store) (changed bool, err error
 			if err := id.Unrequired().Usable(st); err != nil || !found || id.Format == identity.Format {
 				return cmp.Or(err, record.Keep)
 			}
-			id.Format, id.Upgraded, changed = identity.Format, true, true
+			id.Upgrade()
+			changed = true
 			return nil
 		}); err != nil {
 			return changed, Blame(st, err)

@@ -1,4 +1,4 @@
-// Package specfile reads the file that idmint apply takes, in YAML or JSON:
+// Package specfile reads and writes the file that idmint apply takes, in YAML or JSON:
 //
 //	sequences:
 //	  order: {kind: stamp, zone: Asia/Shanghai}
@@ -63,11 +63,8 @@ func Read(r io.Reader) ([]*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxSize {
-		return nil, fault.Invalid.New("the file is larger than %d MiB: split it", MaxSize>>20)
-	}
-	if countValues(data) > MaxValues {
-		return nil, fault.Invalid.New("the file holds more than a million keys and values: split it, and %s", form)
+	if err := CheckSize(data); err != nil {
+		return nil, err
 	}
 	root, err := document(data)
 	if err != nil {
@@ -86,6 +83,17 @@ func Read(r io.Reader) ([]*Entry, error) {
 		sequences[i] = pair{} // so that the parser's tree shrinks as the entries grow
 	}
 	return entries, nil
+}
+
+// CheckSize refuses a file that is past MaxSize or MaxValues.
+func CheckSize(data []byte) error {
+	if len(data) > MaxSize {
+		return fault.Invalid.New("the file is larger than %d MiB: split it", MaxSize>>20)
+	}
+	if countValues(data) > MaxValues {
+		return fault.Invalid.New("the file holds more than a million keys and values: split it, and %s", form)
+	}
+	return nil
 }
 
 func invalid(n *yaml.Node, format string, args ...any) error {

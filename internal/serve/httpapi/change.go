@@ -30,7 +30,7 @@ func (a *API) define(c call) error {
 	}
 	if keep == "" {
 		if changes, err := seq.Spec().Changes(spec); err != nil {
-			return err
+			return c.replyIfReplaced(seq, spec, err)
 		} else if len(changes) > 0 {
 			return a.update(c)
 		}

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -15,6 +16,10 @@ func (a *API) replace(c call) error {
 		return err
 	}
 	spec, err := c.spec()
+	typed := idmint.Spec{Hide: true, Gapless: true}
+	if err = cmp.Or(err, typed.UnmarshalJSON(c.body)); err == nil {
+		err = wire.CheckTurnedOff(typed)
+	}
 	if err != nil {
 		return err
 	}
@@ -30,6 +35,15 @@ func (a *API) replace(c call) error {
 		a.audit(c, "replaced a sequence", "outcome", outcome, "fields", strings.Join(status.Replacement.Fields, ","))
 	}
 	return a.replyWithOverlaps(c, http.StatusOK, status)
+}
+
+// replyIfReplaced lets a program that defines an earlier template at each start still start.
+func (c call) replyIfReplaced(seq *idmint.Sequence, spec idmint.Spec, conflict error) error {
+	status, err := seq.Status(c.ctx)
+	if err != nil || !wire.WasReplaced(status, spec) {
+		return conflict
+	}
+	return c.reply(http.StatusOK, status)
 }
 
 // flag reads a parameter that is true or false. One with no value is true, so that
@@ -50,7 +64,7 @@ func (c call) flag(key string) (bool, error) {
 func (a *API) replyWithOverlaps(c call, code int, status idmint.Status) error {
 	found, err := a.findOverlaps(c, status.Spec)
 	if status.Warnings = append(status.Warnings, found.Warnings...); err != nil {
-		status.Warnings = append(status.Warnings, "Whether another sequence can print the same IDs is not known: "+err.Error()+".")
+		status.Warnings = append(status.Warnings, wire.OverlapsUnknown(err))
 	}
 	return c.reply(code, status)
 }

@@ -30,6 +30,8 @@ func TestReplace(t *testing.T) {
 	s.do("GET "+seqs+"n/decode/A02").want(200, `"counter":"2"`)
 	s.do("GET "+seqs+"n").want(200, `"earlier":[{"spec":{"kind":"serial","template":"A{seq:2}"`)
 	s.do("PUT "+seqs+`n {"kind":"serial","template":"A{seq:2}"}`, "If-None-Match", "*").want(200, `"example":"A001"`)
+	s.do("PUT "+seqs+`n {"kind":"serial","template":"A{seq:2}"}`).want(200, `"example":"A001"`)
+	s.do(replace+` {"template":"A{seq:5}","hide":false}`).want(400, "whole new spec")
 	if n := strings.Count(s.log.String(), "replaced a sequence"); n != 1 {
 		t.Errorf("%d replacements were logged", n)
 	}

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
@@ -28,6 +29,8 @@ type Identity struct {
 	ID     string `json:"id"`
 	// Upgraded says that the store was once in format 1.
 	Upgraded bool `json:"upgraded,omitempty"`
+	// UpgradedAt is when it was marked as format 2, in Unix milliseconds.
+	UpgradedAt int64 `json:"upgraded_at,omitempty"`
 	// Requires names the features without which a node must not use the store.
 	Requires []string `json:"requires,omitempty"`
 	// Filling marks a store that a move or a stripe command has not finished
@@ -67,6 +70,13 @@ type Seat struct {
 
 // New returns the identity of a store that had none.
 func New() Identity { return Identity{Format: Format, ID: chance.Token(8)} }
+
+// Upgrade puts an identity of an earlier format into the present one.
+func (id *Identity) Upgrade() {
+	if id.Format < Format {
+		id.Format, id.Upgraded, id.UpgradedAt = Format, true, time.Now().UnixMilli()
+	}
+}
 
 // Load returns a store's identity, and gives it one if it has none. It refuses
 // a newer format, and leaves marks to Usable.

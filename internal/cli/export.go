@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/cli/specfile"
+)
+
+type exportCmd struct{}
+
+func (exportCmd) Help() string {
+	return `It prints the file that idmint apply takes, in YAML, or with --json in JSON. Retired sequences and earlier templates are only comments.
+
+The file is no backup: it holds no counters and no hiding keys, so another store would issue the same IDs again. To change stores, use idmint move.
+
+Examples:
+
+  idmint export > sequences.yaml
+  idmint apply sequences.yaml --check`
+}
+
+func (exportCmd) Run(ctx context.Context, a *app) error {
+	b, err := a.backend(ctx)
+	if err != nil {
+		return err
+	}
+	file, unusable := specfile.Writer{JSON: a.JSON}, 0
+	for d, err := range b.Export(ctx, "") {
+		if err != nil {
+			return err
+		}
+		if d.Error != "" && !d.Retired {
+			unusable++
+			a.log.Warn(d.Error)
+		}
+		if !isTwin(d.Name) {
+			file.Add(d)
+		}
+	}
+	// Printing comes last, since the first part of a YAML file would pass for the whole.
+	text := file.Text()
+	if a.JSON {
+		text = escape(text)
+	}
+	if _, err := io.WriteString(a.out, text+"\n"); err != nil {
+		return err
+	}
+	if err := specfile.CheckSize([]byte(text)); err != nil {
+		a.warnf("for idmint apply, %v", err)
+	}
+	if unusable > 0 {
+		return fault.Unsafe.New("the file lacks %d of the sequences, which this release cannot use: upgrade idmint", unusable)
+	}
+	return nil
+}

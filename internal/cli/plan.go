@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/cli/specfile"
+	"github.com/idmint/idmint/internal/kind"
+	"github.com/idmint/idmint/internal/serve/wire"
+)
+
+// planBatch is how many definitions are tried out on one store in memory.
+const planBatch = 1000
+
+// The actions that an entry can call for.
+const (
+	actionDefine  = "define"
+	actionUpdate  = "update"
+	actionReplace = "replace"
+	actionNone    = "none"
+)
+
+// change is what one entry of an apply file calls for.
+type change struct {
+	Name    string         `json:"name"`
+	Action  string         `json:"action"`
+	Fields  []string       `json:"fields,omitempty"`
+	Outcome idmint.Outcome `json:"outcome,omitempty"`
+
+	entry *specfile.Entry
+	// Of a new shape: its fields as they were understood, so that a dry run shows a slip.
+	understood string
+	warnings   []string
+}
+
+// plan compares the entries with the store, and changes nothing.
+func (c *applyCmd) plan(ctx context.Context, a *app, b backend, entries []*specfile.Entry) ([]change, error) {
+	checked := a.stderr.progress("sequences checked", int64(len(entries)))
+	defer checked.stop()
+	changes := make([]change, len(entries))
+	for i, e := range entries {
+		changes[i] = change{Name: e.Name, entry: e}
+	}
+	for batch := range slices.Chunk(changes, planBatch) {
+		if err := c.planSome(ctx, a, b, batch); err != nil {
+			return nil, err
+		}
+		checked.Add(int64(len(batch)))
+	}
+	if err := findOverlaps(ctx, b, changes); err != nil {
+		a.log.Warn(wire.OverlapsUnknown(err))
+	}
+	return changes, checkSnowflakes(ctx, b, changes)
+}
+
+func (c *applyCmd) planSome(ctx context.Context, a *app, b backend, changes []change) error {
+	stage, err := a.stage(ctx)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	for i := range changes {
+		ch := &changes[i]
+		seq, err := b.Sequence(ctx, ch.Name)
+		if errors.Is(err, idmint.ErrNotFound) {
+			err = ch.planDefinition(ctx, stage)
+		} else if err == nil {
+			err = ch.planUpdate(ctx, b, seq, c.Replace)
+		}
+		if err != nil {
+			return ch.entry.Blame(err)
+		}
+	}
+	return nil
+}
+
+func (c *change) planDefinition(ctx context.Context, stage *idmint.Mint) error {
+	if _, err := stage.Define(ctx, c.Name, c.entry.Spec); err != nil {
+		return err
+	}
+	preview, err := idmint.Preview(c.entry.Spec)
+	var given []string
+	for name := range c.entry.Spec.Fields() {
+		given = append(given, name)
+	}
+	c.Action, c.understood, c.warnings = actionDefine, spellFields(preview.Spec, given), preview.Warnings
+	return err
+}
+
+// planUpdate finds the fields in which the entry differs from a sequence that exists.
+func (c *change) planUpdate(ctx context.Context, b backend, seq sequence, mayReplace bool) error {
+	status, err := seq.Status(ctx)
+	switch {
+	case err != nil:
+		return err
+	case status.Retired:
+		return errRetired(status.Name)
+	}
+	c.Action = actionNone
+	c.Fields, err = status.Spec.Changes(c.entry.Spec)
+	switch {
+	case len(c.Fields) > 0:
+		c.Action = actionUpdate
+	case !errors.Is(err, idmint.ErrConflict):
+	case wire.WasReplaced(status, c.entry.Spec): // A deployment that applies its file at each start must still start.
+		c.warnings, err = []string{fmt.Sprintf("Its template was replaced by %q, so this entry was passed over: put the new one in the file.", status.Spec.Template)}, nil
+	case mayReplace:
+		err = c.planReplacement(ctx, b)
+	default:
+		err = fmt.Errorf("%w, or with apply --replace", err)
+	}
+	return err
+}
+
+func (c *change) planReplacement(ctx context.Context, b backend) error {
+	status, err := b.PreviewReplace(ctx, c.Name, c.entry.Spec)
+	if err != nil {
+		return err
+	}
+	// A server's warnings name overlaps too, but know nothing of the rest of the file.
+	preview, err := idmint.Preview(c.entry.Spec)
+	c.Action, c.Fields, c.Outcome = actionReplace, status.Replacement.Fields, status.Replacement.Outcome
+	c.understood, c.warnings = spellFields(status.Spec, c.Fields), preview.Warnings
+	return err
+}
+
+// reshapes reports whether the change gives a sequence a new shape of a kind.
+func (c *change) reshapes(kind idmint.Kind) bool {
+	return (c.Action == actionDefine || c.Action == actionReplace) && c.entry.Spec.Kind == kind
+}
+
+// findOverlaps warns of each new template that can print the IDs of a sequence in the store,
+// or of one earlier in the file.
+func findOverlaps(ctx context.Context, b backend, changes []change) error {
+	if !slices.ContainsFunc(changes, func(c change) bool { return c.reshapes(idmint.Serial) }) {
+		return nil
+	}
+	forgotten := map[string]bool{}
+	for _, c := range changes {
+		if c.Outcome == idmint.ReplaceNeverUsed {
+			forgotten[c.Name] = true
+		}
+	}
+	var serials kind.Serials
+	for d, err := range b.Export(ctx, "") {
+		if err != nil {
+			return err
+		} else if !forgotten[d.Name] {
+			serials.Add(d.Name, d.Retired, kind.Spec(d.Spec))
+		}
+		for _, e := range d.Earlier {
+			serials.Add(d.Name, d.Retired, kind.Spec(e.Spec))
+		}
+	}
+	for i := range changes {
+		c := &changes[i]
+		if !c.reshapes(idmint.Serial) {
+			continue
+		}
+		sh, err := kind.Resolve(kind.Spec(c.entry.Spec))
+		if err != nil {
+			return err
+		}
+		// One warning is enough to be noticed, and a file may hold 100,000 copies.
+		for _, o := range serials.Find(c.Name, sh, 1, time.Now().UnixMilli()) {
+			c.warnings = append(c.warnings, o.Warning())
+		}
+		serials.Add(c.Name, false, sh.Spec)
+	}
+	return nil
+}
+
+// checkSnowflakes makes the one check that depends on the kind of store.
+func checkSnowflakes(ctx context.Context, b backend, changes []change) error {
+	i := slices.IndexFunc(changes, func(c change) bool { return c.reshapes(idmint.Snowflake) })
+	if i < 0 {
+		return nil
+	}
+	health, err := b.Health(ctx)
+	if slices.ContainsFunc(health.Stores, func(s idmint.StoreHealth) bool { return s.Step > 0 }) {
+		return changes[i].entry.Blame(fault.Invalid.In("kind", "a group of stores takes no snowflake: keep it in a single store"))
+	}
+	return err
+}
