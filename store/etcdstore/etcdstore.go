@@ -21,8 +21,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/advice"
 	"github.com/idmint/idmint/internal/driver/cas"
-	"github.com/idmint/idmint/internal/driver/endpoint"
 	"github.com/idmint/idmint/store"
 )
 
@@ -48,11 +48,7 @@ type kv struct {
 // and tls_server_name and tls_verify.
 // The context limits only the wait for the first answer.
 func Open(ctx context.Context, url string) (store.Store, error) {
-	address, err := cas.Parse(url, "etcd", 2379)
-	if err != nil {
-		return nil, err
-	}
-	return address.Open(ctx, open)
+	return cas.Open(ctx, url, "etcd", 2379, open)
 }
 
 func open(ctx context.Context, address cas.Address) (store.Store, error) {
@@ -232,26 +228,14 @@ func (k *kv) Close() error {
 	return k.client.Close()
 }
 
-// explain adds the store's name and the fix to an error.
-func (k *kv) explain(err error) error {
-	var advice string
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, rpctypes.ErrAuthFailed):
-		advice = "refused the user or the password (%w): correct them in the URL"
-	case errors.Is(err, rpctypes.ErrUserEmpty):
-		advice = "needs a user and a password (%w): add USER:PASS@ to the URL"
-	case errors.Is(err, rpctypes.ErrPermissionDenied):
-		advice = "is read-only or closed to this user (%w): grant the user readwrite on the prefix"
-	case errors.Is(err, rpctypes.ErrNoSpace):
-		advice = "is out of space (%w): run etcdctl compact, defrag and alarm disarm, and set --auto-compaction-retention=5m"
-	case errors.Is(err, rpctypes.ErrNoLeader):
-		advice = "has lost its quorum and takes no writes (%w): bring back a majority of its members"
-	case strings.Contains(err.Error(), "x509:"): // gRPC keeps only the text
-		advice = "has a certificate that is not trusted (%w): " + endpoint.TLSAdvice
-	default:
-		advice = "failed (%w): check that it is running, and the URL's hosts and TLS parameters"
-	}
-	return fault.Unavailable.New("%s "+advice, k.name, err)
+var causes = advice.Causes{
+	{Errors: []error{rpctypes.ErrAuthFailed}, What: "refused the user or the password", Fix: "correct them in the URL"},
+	{Errors: []error{rpctypes.ErrUserEmpty}, What: "needs a user and a password", Fix: "add USER:PASS@ to the URL"},
+	{Errors: []error{rpctypes.ErrPermissionDenied}, What: "is read-only or closed to this user", Fix: "grant the user readwrite on the prefix"},
+	{Errors: []error{rpctypes.ErrNoSpace}, What: "is out of space", Fix: "run etcdctl compact, defrag and alarm disarm, and set --auto-compaction-retention=5m"},
+	{Errors: []error{rpctypes.ErrNoLeader}, What: "has lost its quorum and takes no writes", Fix: "bring back a majority of its members"},
+	advice.Untrusted,
+	{What: "failed", Fix: "check that it is running, and the URL's hosts and TLS parameters"},
 }
+
+func (k *kv) explain(err error) error { return causes.Explain(k, err) }

@@ -2,9 +2,6 @@ package mongostore
 
 import (
 	"context"
-	"errors"
-	"slices"
-	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -14,7 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/idmint/idmint/internal/base/fault"
-	"github.com/idmint/idmint/internal/driver/endpoint"
+	"github.com/idmint/idmint/internal/driver/advice"
 	"github.com/idmint/idmint/store"
 )
 
@@ -25,13 +22,15 @@ func start(ctx context.Context, db *mongo.Database, s *mongoStore, hosts int) (s
 	s.counters, s.records = db.Collection("idmint_counters"), db.Collection("idmint_records")
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	for _, c := range []*mongo.Collection{s.counters, s.records} {
-		if err := s.checkCollection(ctx, c); err != nil {
-			return nil, s.explain(err)
-		}
+	err := s.checkCollection(ctx, s.counters)
+	if err == nil {
+		err = s.checkCollection(ctx, s.records)
 	}
-	if err := s.checkServer(ctx, hosts); err != nil {
-		return nil, s.explain(err)
+	if err == nil {
+		err = s.checkServer(ctx, hosts)
+	}
+	if err != nil {
+		return nil, causes.Explain(s, err)
 	}
 	return s, nil
 }
@@ -85,24 +84,13 @@ func (s *mongoStore) Warnings(ctx context.Context) []string {
 	return []string{"MongoDB counts a write as held by a majority before it is on their disks, so a crash can repeat IDs: set writeConcernMajorityJournalDefault to true."}
 }
 
-type cause struct{ sign, advice string }
-
 // causes go by the text of an error, as the driver keeps no more of a server that it could not select.
-var causes = []cause{
-	{"auth error", "refused the user or the password (%w): correct them in the URL, and if the user is defined in another database, add authSource=admin or its name"},
-	{"requires authentication", "needs a user and a password (%w): add USER:PASS@ to the URL"},
-	{"(Unauthorized)", "is read-only or closed to this user (%w): grant the user the role readWrite on the database"},
-	{"x509:", "has a certificate that is not trusted (%w): " + endpoint.TLSAdvice},
-	{"Servers: []", "has no host that can be used (%w): list only the members of one replica set, as other servers hold different stores, and check replicaSet in the URL"},
-	{"Type: RSSecondary", "has no primary within reach (%w): bring back a majority of the replica set, under the names that it has for its members"},
-	{"", "failed or did not answer (%w): check that it is running, with a majority if it is a replica set, and the URL's hosts and TLS options"},
-}
-
-// explain adds the store's name and the fix to an error.
-func (s *mongoStore) explain(err error) error {
-	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) || fault.KindOf(err) != nil {
-		return err
-	}
-	i := slices.IndexFunc(causes, func(c cause) bool { return strings.Contains(err.Error(), c.sign) })
-	return fault.Unavailable.New("%s "+causes[i].advice, s, err)
+var causes = advice.Causes{
+	{Sign: "auth error", What: "refused the user or the password", Fix: "correct them in the URL, and if the user is defined in another database, add authSource=admin or its name"},
+	{Sign: "requires authentication", What: "needs a user and a password", Fix: "add USER:PASS@ to the URL"},
+	{Sign: "(Unauthorized)", What: "is read-only or closed to this user", Fix: "grant the user the role readWrite on the database"},
+	advice.Untrusted,
+	{Sign: "Servers: []", What: "has no host that can be used", Fix: "list only the members of one replica set, as other servers hold different stores, and check replicaSet in the URL"},
+	{Sign: "Type: RSSecondary", What: "has no primary within reach", Fix: "bring back a majority of the replica set, under the names that it has for its members"},
+	{What: "failed or did not answer", Fix: "check that it is running, with a majority if it is a replica set, and the URL's hosts and TLS options"},
 }

@@ -17,6 +17,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 
@@ -103,14 +104,11 @@ func (s *mongoStore) Swap(ctx context.Context, key string, old, value []byte) er
 		if done || err != nil {
 			return done, err
 		}
-		held, err := s.Get(ctx, key)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return false, err
+		held, err := record.Held(ctx, s, key)
+		if err == nil && !bytes.Equal(held, old) {
+			err = store.ErrChanged
 		}
-		if !bytes.Equal(held, old) {
-			return false, store.ErrChanged
-		}
-		return false, nil
+		return false, err
 	})
 }
 
@@ -121,7 +119,7 @@ func (s *mongoStore) write(ctx context.Context, try func(context.Context) (done 
 	defer cancel()
 	for range maxTries {
 		if done, err := try(ctx); done || err != nil {
-			return s.explain(err)
+			return causes.Explain(s, err)
 		}
 	}
 	return fault.Unavailable.New("%s keeps refusing a write that its reads allow: try again, and check that idmint's collections have no unique index of yours", s)

@@ -12,6 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/await"
 	"github.com/idmint/idmint/internal/driver/listing"
 	"github.com/idmint/idmint/store"
 )
@@ -79,46 +80,48 @@ func (s *mongoStore) record(d document) (store.Record, error) {
 }
 
 func (s *mongoStore) Value(ctx context.Context, key string) (int64, error) {
-	counter, err := lookup(ctx, s, s.counters, key, s.counter)
+	found, err := s.lookup(ctx, s.counters, key)
+	if err != nil {
+		return 0, err
+	}
+	counter, err := s.counter(found)
 	return counter.Value, err
 }
 
 func (s *mongoStore) Get(ctx context.Context, key string) ([]byte, error) {
-	record, err := lookup(ctx, s, s.records, key, s.record)
+	found, err := s.lookup(ctx, s.records, key)
+	if err != nil {
+		return nil, err
+	}
+	record, err := s.record(found)
 	return record.Value, err
 }
 
 func (s *mongoStore) Counters(ctx context.Context, prefix, after string) iter.Seq2[store.Counter, error] {
-	return list(ctx, s, s.counters, prefix, after, s.counter)
+	return listing.Decode(s.list(ctx, s.counters, prefix, after), s.counter)
 }
 
 func (s *mongoStore) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
-	return list(ctx, s, s.records, prefix, after, s.record)
+	return listing.Decode(s.list(ctx, s.records, prefix, after), s.record)
 }
 
-func lookup[E listing.Entry](ctx context.Context, s *mongoStore, c *mongo.Collection, key string, decode func(document) (E, error)) (entry E, err error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	found, err := s.find(ctx, c, bson.M{"_id": key}, 1)
+func (s *mongoStore) lookup(ctx context.Context, c *mongo.Collection, key string) (document, error) {
+	found, err := await.Step(ctx, func(ctx context.Context) ([]document, error) { return s.find(ctx, c, bson.M{"_id": key}, 1) })
 	if err != nil || len(found) == 0 {
-		return entry, cmp.Or(s.explain(err), store.ErrNotFound)
+		return document{}, cmp.Or(causes.Explain(s, err), store.ErrNotFound)
 	}
-	return decode(found[0])
+	return found[0], nil
 }
 
 // lastKey sorts after every other key, or the rest of one.
 var lastKey = strings.Repeat("\U0010ffff", store.MaxKey/4)
 
-func list[E listing.Entry](ctx context.Context, s *mongoStore, c *mongo.Collection, prefix, after string, decode func(document) (E, error)) iter.Seq2[E, error] {
-	return listing.Pages(ctx, after, func(ctx context.Context, after string) (page []E, last string, err error) {
-		found, err := s.find(ctx, c, bson.M{"_id": bson.M{"$gt": after, "$gte": prefix, "$lte": prefix + lastKey}}, pageSize)
-		page = make([]E, len(found))
-		for i := 0; i < len(found) && err == nil; i++ {
-			page[i], err = decode(found[i])
+func (s *mongoStore) list(ctx context.Context, c *mongo.Collection, prefix, after string) iter.Seq2[document, error] {
+	return listing.Pages(ctx, after, func(ctx context.Context, after string) (page []document, last string, err error) {
+		page, err = s.find(ctx, c, bson.M{"_id": bson.M{"$gt": after, "$gte": prefix, "$lte": prefix + lastKey}}, pageSize)
+		if len(page) == pageSize {
+			last = page[pageSize-1].Key
 		}
-		if len(found) == pageSize {
-			last = found[pageSize-1].Key
-		}
-		return page, last, s.explain(err)
+		return page, last, causes.Explain(s, err)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/driver/redisconn"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 
@@ -54,11 +55,11 @@ func (s *redisStore) ReserveThenGet(ctx context.Context, r store.Request, keys .
 		return store.Grant{}, nil, err
 	}
 	for _, key := range keys[len(records):] {
-		record, err := s.Get(ctx, key)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		raw, err := record.Held(ctx, s, key)
+		if err != nil {
 			return store.Grant{}, nil, err
 		}
-		records = append(records, record)
+		records = append(records, raw)
 	}
 	return grant, records, nil
 }
@@ -82,7 +83,7 @@ func (s *redisStore) reserveAndRead(ctx context.Context, r store.Request, keys [
 	if err != nil {
 		// Proxies word their refusals in many ways. Should one hide a script that
 		// ran, the second reservation leaves a gap.
-		if refused(err) {
+		if redisconn.Refused(err) {
 			s.readApart.Store(apartAfterRefusal)
 			err = errApart
 		}

@@ -2,11 +2,8 @@ package redisstore
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // risks are the ways to lose a write. A setting that cannot be read is empty.
@@ -40,12 +37,7 @@ var risks = []struct {
 }
 
 func (s *redisStore) Warnings(ctx context.Context) []string {
-	primaries, _ := s.primaries(ctx)
-	var all []map[string]string
-	for _, primary := range primaries {
-		settings, _ := bounded(ctx, s, func(ctx context.Context) (map[string]string, error) { return readSettings(ctx, primary), nil })
-		all = append(all, settings)
-	}
+	all := s.conn.Settings(ctx, "*append*", "maxmemory-policy")
 	var warnings []string
 	if s.role.replica.Load() {
 		warnings = append(warnings, "Redis "+replicaAdvice+".")
@@ -56,17 +48,4 @@ func (s *redisStore) Warnings(ctx context.Context) []string {
 		}
 	}
 	return warnings
-}
-
-// readSettings asks both INFO and CONFIG, since hosted servers forbid one or the other.
-func readSettings(ctx context.Context, primary *redis.Client) map[string]string {
-	settings := map[string]string{}
-	for line := range strings.Lines(primary.Info(ctx).Val()) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
-		settings[name] = value
-	}
-	for _, pattern := range []string{"*append*", "maxmemory-policy"} {
-		maps.Copy(settings, primary.ConfigGet(ctx, pattern).Val())
-	}
-	return settings
 }

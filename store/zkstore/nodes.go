@@ -26,17 +26,7 @@ type version struct {
 }
 
 func (k *kv) Read(ctx context.Context, key string) (cas.Item[version], error) {
-	var item cas.Item[version]
-	err := k.call(ctx, repeatable, func() error {
-		return k.inSession(new(view), func() (err error) {
-			item, err = k.get(key)
-			return err
-		})
-	})
-	if err != nil {
-		return cas.Item[version]{}, err
-	}
-	return item, nil
+	return read(ctx, k, new(view), func() (cas.Item[version], error) { return k.get(key) })
 }
 
 func (k *kv) get(key string) (cas.Item[version], error) {
@@ -90,12 +80,7 @@ func (k *kv) Write(ctx context.Context, key string, old cas.Item[version], value
 	})
 	var values [][]byte
 	if err == nil && len(then) > 0 {
-		err = k.call(ctx, repeatable, func() error {
-			return k.inSession(written, func() (err error) {
-				values, err = cas.ReadEach(then, k.get)
-				return err
-			})
-		})
+		values, err = read(ctx, k, written, func() ([][]byte, error) { return cas.ReadEach(then, k.get) })
 	}
 	if err != nil {
 		return version{}, nil, err

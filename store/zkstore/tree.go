@@ -2,7 +2,6 @@ package zkstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"iter"
@@ -14,6 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/await"
+	"github.com/idmint/idmint/internal/driver/listing"
 	"github.com/idmint/idmint/store"
 )
 
@@ -52,26 +53,19 @@ func (k *kv) path(pieces []string) string {
 	return path
 }
 
-var errStop = errors.New("the caller left the loop")
-
 func (k *kv) List(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
-	return func(yield func(store.Record, error) bool) {
-		err := (&listing{kv: k}).walk(ctx, prefix, after, yield)
-		if ignore(err, errStop) != nil {
-			yield(store.Record{}, err)
-		}
-	}
+	return listing.Of(func(emit func(...store.Record) error) error { return (&lister{kv: k}).walk(ctx, prefix, after, emit) })
 }
 
-// listing is one list under way.
-type listing struct {
+// lister is one list under way.
+type lister struct {
 	*kv
 	view view
 }
 
-// walk yields the keys in and below the folder of prefix. Every key in a folder
+// walk emits the keys in and below the folder of prefix. Every key in a folder
 // starts with the folder's name and its slash, so sorted names give sorted keys.
-func (k *listing) walk(ctx context.Context, prefix, after string, yield func(store.Record, error) bool) error {
+func (k *lister) walk(ctx context.Context, prefix, after string, emit func(...store.Record) error) error {
 	names, err := k.names(ctx, k.folder(prefix))
 	if err != nil {
 		return err
@@ -84,34 +78,25 @@ func (k *listing) walk(ctx context.Context, prefix, after string, yield func(sto
 		return !strings.HasPrefix(key, prefix) || key <= after && (!isFolder(name) || !strings.HasPrefix(after, key))
 	})
 	slices.Sort(names)
-	for names := range slices.Chunk(names, page) {
-		values := make([][]byte, len(names))
-		err := k.fetch(ctx, len(names), func(i int) error {
-			if isFolder(names[i]) {
-				return nil
-			}
-			item, err := k.get(base + names[i])
-			values[i] = item.Value
-			return err
-		})
-		if err != nil {
-			return err
+	return fetch(ctx, k, names, func(name string) ([]byte, error) {
+		if isFolder(name) {
+			return nil, nil
 		}
-		for i, name := range names {
-			if isFolder(name) {
-				if err := k.walk(ctx, base+name, after, yield); err != nil {
-					return err
-				}
-			} else if values[i] != nil && !yield(store.Record{Key: base + name, Value: values[i]}, nil) {
-				return errStop
-			}
+		item, err := k.get(base + name)
+		return item.Value, err
+	}, func(name string, value []byte) error {
+		switch {
+		case isFolder(name):
+			return k.walk(ctx, base+name, after, emit)
+		case value == nil:
+			return nil
 		}
-	}
-	return nil
+		return emit(store.Record{Key: base + name, Value: value})
+	})
 }
 
 // names returns the pieces in all of a folder's buckets.
-func (k *listing) names(ctx context.Context, folder string) ([]string, error) {
+func (k *lister) names(ctx context.Context, folder string) ([]string, error) {
 	used, err := k.children(ctx, []string{folder})
 	if err != nil {
 		return nil, err
@@ -131,31 +116,37 @@ func (k *listing) names(ctx context.Context, folder string) ([]string, error) {
 	return names, nil
 }
 
-func (k *listing) children(ctx context.Context, nodes []string) ([]string, error) {
-	var all []string
-	for nodes := range slices.Chunk(nodes, page) {
-		lists := make([][]string, len(nodes))
-		err := k.fetch(ctx, len(nodes), func(i int) (err error) {
-			lists[i], _, err = k.conn.Children(nodes[i])
-			return ignore(err, zk.ErrNoNode)
-		})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, slices.Concat(lists...)...)
-	}
-	return all, nil
+func (k *lister) children(ctx context.Context, nodes []string) (all []string, err error) {
+	err = fetch(ctx, k, nodes, func(node string) ([]string, error) {
+		names, _, err := k.conn.Children(node)
+		return names, ignore(err, zk.ErrNoNode)
+	}, func(_ string, names []string) error {
+		all = append(all, names...)
+		return nil
+	})
+	return all, err
 }
 
-// fetch makes the n reads of one page at once.
-func (k *listing) fetch(ctx context.Context, n int, read func(i int) error) error {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	var group errgroup.Group
-	for i := range n {
-		group.Go(func() error {
-			return k.call(ctx, repeatable, func() error { return k.inSession(&k.view, func() error { return read(i) }) })
-		})
+// fetch calls get for a page of names at once, and then use for each result in order.
+func fetch[T any](ctx context.Context, k *lister, names []string, get func(name string) (T, error), use func(name string, result T) error) error {
+	for names := range slices.Chunk(names, page) {
+		results := make([]T, len(names))
+		var group errgroup.Group
+		for i, name := range names {
+			group.Go(func() (err error) {
+				results[i], err = await.Step(ctx, func(ctx context.Context) (T, error) {
+					return read(ctx, k.kv, &k.view, func() (T, error) { return get(name) })
+				})
+				return err
+			})
+		}
+		err := group.Wait()
+		for i := 0; i < len(names) && err == nil; i++ {
+			err = use(names[i], results[i])
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return nil
 }

@@ -1,6 +1,7 @@
 package zkstore
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/go-zookeeper/zk"
@@ -12,6 +13,21 @@ import (
 // date. A session then never reads an older state, on whichever server. But when
 // it expires the client starts another by itself, perhaps on a server that lags.
 type view struct{ session atomic.Int64 }
+
+// read runs f in a session that is up to date for v, and tries again if that session ends.
+func read[T any](ctx context.Context, k *kv, v *view, f func() (T, error)) (T, error) {
+	var result T
+	err := k.call(ctx, repeatable, func() error {
+		return k.inSession(v, func() (err error) {
+			result, err = f()
+			return err
+		})
+	})
+	if err != nil {
+		return *new(T), err
+	}
+	return result, nil
+}
 
 // inSession runs read in a session that is up to date, after a sync if need be.
 // If the session ends meanwhile it returns an error that is repeatable.

@@ -4,7 +4,6 @@ package zkstore
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +14,9 @@ import (
 
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/advice"
+	"github.com/idmint/idmint/internal/driver/await"
 	"github.com/idmint/idmint/internal/driver/cas"
-	"github.com/idmint/idmint/internal/driver/endpoint"
 	"github.com/idmint/idmint/store"
 )
 
@@ -33,7 +33,7 @@ type kv struct {
 	root  string
 	acl   []zk.ACL
 	name  string
-	calls chan struct{}
+	calls await.Limit
 	// own is set if the store made the connection.
 	own *servers
 }
@@ -44,11 +44,7 @@ type kv struct {
 // name PEM files, and tls_server_name and tls_verify.
 // The context limits only the wait for the first answer.
 func Open(ctx context.Context, url string) (store.Store, error) {
-	address, err := cas.Parse(url, "zk", zk.DefaultPort)
-	if err != nil {
-		return nil, err
-	}
-	return address.Open(ctx, open)
+	return cas.Open(ctx, url, "zk", zk.DefaultPort, open)
 }
 
 func open(ctx context.Context, address cas.Address) (store.Store, error) {
@@ -97,7 +93,7 @@ func New(ctx context.Context, conn *zk.Conn, root string) (store.Store, error) {
 func (k *kv) start(ctx context.Context, login func() error) (store.Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	k.calls = make(chan struct{}, maxCalls)
+	k.calls = make(await.Limit, maxCalls)
 	err := k.call(ctx, repeatable, func() error {
 		if err := login(); err != nil {
 			return err
@@ -138,15 +134,7 @@ func repeatable(err error) bool {
 // call runs f, and stops waiting for it when ctx ends, as the client cannot.
 // After an error f may still be running, so its results are not to be read.
 func (k *kv) call(ctx context.Context, again func(error) bool, f func() error) error {
-	select {
-	case k.calls <- struct{}{}:
-	case <-ctx.Done():
-		return k.explain(ctx.Err())
-	}
-	done := make(chan error, 1)
-	go func() {
-		defer func() { <-k.calls }()
-		var err error
+	_, err := await.Within(ctx, k.calls, func() (_ struct{}, err error) {
 		for range maxTries {
 			if err = ctx.Err(); err != nil {
 				break
@@ -156,39 +144,25 @@ func (k *kv) call(ctx context.Context, again func(error) bool, f func() error) e
 			}
 		}
 		if repeatable(err) && k.own != nil && k.own.readOnly(ctx) {
-			err = errReadOnly
+			err = fault.Unavailable.New("%s has lost its quorum and is read-only: bring back a majority of its servers", k)
 		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return k.explain(err)
-	case <-ctx.Done():
-		return k.explain(ctx.Err())
-	}
-}
-
-var errReadOnly = errors.New("read-only")
-
-// explain adds the store's name and the fix to an error.
-func (k *kv) explain(err error) error {
-	switch {
-	case err == nil, errors.Is(err, cas.ErrLost), fault.KindOf(err) != nil:
+		return struct{}{}, err
+	})
+	if err == nil || errors.Is(err, cas.ErrLost) || fault.KindOf(err) != nil {
 		return err
-	case errors.Is(err, zk.ErrNoAuth), errors.Is(err, zk.ErrAuthFailed):
-		return fault.Unavailable.New("%s refused access (%w): correct the user and the password, or give that user every right on the root", k, err)
-	case errors.Is(err, errReadOnly):
-		return fault.Unavailable.New("%s has lost its quorum and is read-only: bring back a majority of its servers", k)
 	}
 	if k.own != nil {
 		if cause := k.own.failure.Load(); cause != nil {
 			err = fmt.Errorf("%w; %w", err, *cause)
 		}
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return fault.Unavailable.New("%s has a certificate that is not trusted (%w): %s", k, err, endpoint.TLSAdvice)
-	}
-	return fault.Unavailable.New("%s failed (%w): check that a majority of its servers are running, and the URL's hosts and TLS parameters", k, err)
+	return causes.Explain(k, err)
+}
+
+var causes = advice.Causes{
+	{Errors: []error{zk.ErrNoAuth, zk.ErrAuthFailed}, What: "refused access", Fix: "correct the user and the password, or give that user every right on the root"},
+	advice.Untrusted,
+	{What: "failed", Fix: "check that a majority of its servers are running, and the URL's hosts and TLS parameters"},
 }
 
 func ignore(err, harmless error) error {

@@ -1,10 +1,21 @@
-// Package await gives a deadline to the calls of clients that take none.
+// Package await bounds the time that a driver waits for its client.
 package await
 
-import "context"
+import (
+	"context"
 
-// Result returns what f does, or ctx's error as soon as ctx ends. Then f runs on,
-// and its result is dropped.
+	"github.com/idmint/idmint/store"
+)
+
+// Step gives one step of a task its own time limit.
+func Step[T any](ctx context.Context, step func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	return step(ctx)
+}
+
+// Result is for clients that take no deadline. It returns what f does, or ctx's
+// error as soon as ctx ends. Then f runs on, and its result is dropped.
 func Result[T any](ctx context.Context, f func() (T, error)) (T, error) {
 	var value T
 	done := make(chan error, 1)
@@ -19,4 +30,20 @@ func Result[T any](ctx context.Context, f func() (T, error)) (T, error) {
 	case <-ctx.Done():
 		return *new(T), ctx.Err()
 	}
+}
+
+// Limit bounds the calls that run at once, those given up on included, to its capacity.
+type Limit chan struct{}
+
+// Within is Result, once there is room in limit.
+func Within[T any](ctx context.Context, limit Limit, f func() (T, error)) (T, error) {
+	select {
+	case limit <- struct{}{}:
+	case <-ctx.Done():
+		return *new(T), ctx.Err()
+	}
+	return Result(ctx, func() (T, error) {
+		defer func() { <-limit }()
+		return f()
+	})
 }

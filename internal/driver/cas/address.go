@@ -68,8 +68,12 @@ func Parse(raw, scheme string, defaultPort int) (Address, error) {
 	return a, err
 }
 
-// Open opens the store by a driver's open, having checked that all hosts lead to it.
-func (a Address) Open(ctx context.Context, open func(context.Context, Address) (store.Store, error)) (store.Store, error) {
+// Open opens the store at a URL by a driver's open, having checked that all hosts lead to it.
+func Open(ctx context.Context, url, scheme string, defaultPort int, open func(context.Context, Address) (store.Store, error)) (store.Store, error) {
+	a, err := Parse(url, scheme, defaultPort)
+	if err != nil {
+		return nil, err
+	}
 	return samestore.Open(ctx, a.Hosts, func(ctx context.Context, hosts []string) (store.Store, error) {
 		through := a
 		through.Hosts = slices.Clone(hosts)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/listing"
 	"github.com/idmint/idmint/store"
 )
 
@@ -102,17 +103,10 @@ func (s *casStore[V]) Drop(ctx context.Context, key string) error {
 }
 
 func (s *casStore[V]) Counters(ctx context.Context, prefix, after string) iter.Seq2[store.Counter, error] {
-	return func(yield func(store.Counter, error) bool) {
-		for r, err := range s.list(ctx, Counters, prefix, after) {
-			c := store.Counter{Key: r.Key}
-			if err == nil {
-				c.Value, err = parseCounter(r.Key, r.Value)
-			}
-			if !yield(c, err) || err != nil {
-				return
-			}
-		}
-	}
+	return listing.Decode(s.list(ctx, Counters, prefix, after), func(r store.Record) (store.Counter, error) {
+		value, err := parseCounter(r.Key, r.Value)
+		return store.Counter{Key: r.Key, Value: value}, err
+	})
 }
 
 func (s *casStore[V]) Get(ctx context.Context, key string) ([]byte, error) {
@@ -147,14 +141,9 @@ func (s *casStore[V]) get(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (s *casStore[V]) list(ctx context.Context, table, prefix, after string) iter.Seq2[store.Record, error] {
-	return func(yield func(store.Record, error) bool) {
-		for r, err := range s.List(ctx, table+prefix, table+after) {
-			r.Key = strings.TrimPrefix(r.Key, table)
-			if !yield(r, err) {
-				return
-			}
-		}
-	}
+	return listing.Decode(s.List(ctx, table+prefix, table+after), func(r store.Record) (store.Record, error) {
+		return store.Record{Key: strings.TrimPrefix(r.Key, table), Value: r.Value}, nil
+	})
 }
 
 func parseCounter(key string, held []byte) (int64, error) {

@@ -9,14 +9,11 @@ import (
 	"github.com/idmint/idmint/store"
 )
 
-// Entry is what a store lists.
-type Entry interface{ store.Counter | store.Record }
-
 var errLeft = errors.New("the caller left the loop")
 
 // Of lists the entries that walk emits, and then its error, if any. When emit
 // fails, walk must return that error.
-func Of[E Entry](walk func(emit func(...E) error) error) iter.Seq2[E, error] {
+func Of[E any](walk func(emit func(...E) error) error) iter.Seq2[E, error] {
 	return func(yield func(E, error) bool) {
 		err := walk(func(entries ...E) error {
 			for _, entry := range entries {
@@ -37,7 +34,7 @@ func Of[E Entry](walk func(emit func(...E) error) error) iter.Seq2[E, error] {
 //
 // Each page has its own time limit. It is read whole before it is yielded, so that
 // the loop's body can use a pool of one connection.
-func Pages[E Entry](ctx context.Context, after string, read func(ctx context.Context, after string) (page []E, last string, err error)) iter.Seq2[E, error] {
+func Pages[E any](ctx context.Context, after string, read func(ctx context.Context, after string) (page []E, last string, err error)) iter.Seq2[E, error] {
 	return Of(func(emit func(...E) error) error {
 		for after := after; ; {
 			ctx, cancel := context.WithTimeout(ctx, store.Timeout)
@@ -51,4 +48,19 @@ func Pages[E Entry](ctx context.Context, after string, read func(ctx context.Con
 			}
 		}
 	})
+}
+
+// Decode lists what decode makes of each item. The first error ends the list.
+func Decode[T, E any](items iter.Seq2[T, error], decode func(T) (E, error)) iter.Seq2[E, error] {
+	return func(yield func(E, error) bool) {
+		for item, err := range items {
+			var entry E
+			if err == nil {
+				entry, err = decode(item)
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
+		}
+	}
 }

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/driver/await"
 )
 
 // Conn is a client that talks only to primaries.
@@ -115,35 +115,13 @@ func Call[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
 		value, err := f()
 		return value, c.failure(ctx, err)
 	}
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = f()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, c.failure(ctx, err)
-	case <-ctx.Done():
-		return *new(T), c.failure(ctx, ctx.Err())
-	}
+	value, err := await.Result(ctx, f)
+	return value, c.failure(ctx, err)
 }
 
-// Primaries returns a client for each primary, in the order of their addresses.
-func (c *Conn) Primaries(ctx context.Context) ([]*redis.Client, error) {
-	if single, ok := c.Client.(*redis.Client); ok {
-		return []*redis.Client{single}, nil
-	}
-	return Call(ctx, c, func() (all []*redis.Client, err error) {
-		var mu sync.Mutex
-		err = c.Client.(*redis.ClusterClient).ForEachMaster(ctx, func(_ context.Context, primary *redis.Client) error {
-			mu.Lock()
-			defer mu.Unlock()
-			all = append(all, primary)
-			return nil
-		})
-		slices.SortFunc(all, func(a, b *redis.Client) int { return strings.Compare(a.Options().Addr, b.Options().Addr) })
-		return all, err
+// Step is Call with a time limit of its own, for one step of a longer task.
+func Step[T any](ctx context.Context, c *Conn, step func(context.Context) (T, error)) (T, error) {
+	return await.Step(ctx, func(ctx context.Context) (T, error) {
+		return Call(ctx, c, func() (T, error) { return step(ctx) })
 	})
 }

@@ -57,6 +57,12 @@ func Lasting(err error) bool {
 	return c.lasting
 }
 
+// Refused reports whether err is the server's answer.
+func Refused(err error) bool {
+	_, answered := errors.AsType[redis.Error](err)
+	return answered
+}
+
 // failure explains an error from the client.
 func (c *Conn) failure(ctx context.Context, err error) error {
 	if err == nil || err == redis.Nil { //nolint:errorlint // wrapped, it is a sentinel's answer and no missing key
@@ -69,7 +75,7 @@ func (c *Conn) failure(ctx context.Context, err error) error {
 	if cause, ok := causeOf(err); ok {
 		return fault.Unavailable.New("%s %s (%s)", c, cause.text, oneLine(err))
 	}
-	if _, answered := errors.AsType[redis.Error](err); answered && !errors.Is(err, redis.Nil) {
+	if Refused(err) && !errors.Is(err, redis.Nil) {
 		return fault.Unavailable.New("%s refused the call: %w", c, err)
 	}
 	if c.dialer != nil {

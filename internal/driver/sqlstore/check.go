@@ -3,13 +3,13 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"reflect"
 	"sync"
 	"time"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/internal/stored/keys"
 )
 
@@ -78,8 +78,7 @@ func (s *sqlStore) check(ctx context.Context, conn Conn) error {
 	if err != nil && !errors.Is(err, sql.ErrNoRows) && !s.Diagnose(err).NoTable {
 		return err
 	}
-	var identity struct{ Format int }
-	if json.Unmarshal(raw, &identity) == nil && identity.Format == 1 {
+	if identity.InFormat1(raw) {
 		return nil
 	}
 	return fault.Unavailable.New("%s: %s", s.Name, s.replicaAdvice())

@@ -78,7 +78,7 @@ func (s *sqlStore) Records(ctx context.Context, prefix, after string) iter.Seq2[
 	})
 }
 
-func list[V int64 | []byte, E listing.Entry](
+func list[V int64 | []byte, E store.Counter | store.Record](
 	ctx context.Context, s *sqlStore, table string, size int, prefix, after string, entry func(string, V) E,
 ) iter.Seq2[E, error] {
 	query := fmt.Sprintf("SELECT name, value FROM %s WHERE name >= ? AND name < ? ORDER BY name LIMIT %d%s", table, size, s.Lock)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/record"
 	"github.com/idmint/idmint/store"
 )
 
@@ -110,8 +111,8 @@ func (s *sqlStore) Swap(ctx context.Context, key string, old, value []byte) erro
 		if err != nil || touched && bytes.Equal(old, value) {
 			return err
 		}
-		held, err := s.Get(ctx, key)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		held, err := record.Held(ctx, s, key)
+		if err != nil {
 			return err
 		}
 		switch changed := !bytes.Equal(held, old); {

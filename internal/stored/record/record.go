@@ -33,6 +33,15 @@ func Get[T any](ctx context.Context, st store.Store, key string) (T, error) {
 	return value, err
 }
 
+// Held returns what a Swap must give as the old value: the record, or nil if it is missing.
+func Held(ctx context.Context, st store.Store, key string) ([]byte, error) {
+	raw, err := st.Get(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return raw, err
+}
+
 // Raw is Get without the decoding.
 func Raw(ctx context.Context, st store.Store, key string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
