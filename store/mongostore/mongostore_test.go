@@ -130,7 +130,40 @@ func damage(t *testing.T, server *testserver.MongoDBServer) {
 func TestReplicaSetOfThree(t *testing.T) {
 	testserver.Long(t)
 	t.Parallel()
-	suite(t, testserver.MongoDBReplicaSet(t, 3).Fresh)
+	set := testserver.MongoDBReplicaSet(t, 3)
+	suite(t, set.Fresh)
+	t.Run("PrimaryCutOff", func(t *testing.T) { cutOff(t, set) })
+}
+
+// cutOff wants no answer from a primary that may have been deposed, even where it has nothing to write.
+func cutOff(t *testing.T, set *testserver.Ensemble) {
+	st, held := driver.Open(t, set.Fresh(t)), []byte("held")
+	next(t, st, 1)
+	must(t, st.Swap(t.Context(), "r", nil, held))
+	primary := set.Leader(t)
+	for _, member := range set.Members {
+		if member != primary {
+			member.Pause()
+			defer member.Resume()
+		}
+	}
+	reserve := func(r store.Request) error { _, err := st.Reserve(soon(t), r); return err }
+	var calls sync.WaitGroup
+	for name, call := range map[string]func() error{
+		"a read":                   func() error { _, err := st.Get(soon(t), "r"); return err },
+		"a Drop of nothing":        func() error { return st.Drop(soon(t), "none") },
+		"a Swap that loses":        func() error { return st.Swap(soon(t), "none", held, nil) },
+		"a Swap to the same value": func() error { return st.Swap(soon(t), "r", held, held) },
+		"a missing counter":        func() error { return reserve(store.Request{Key: "none"}) },
+		"a reservation of nothing": func() error { return reserve(store.Request{Key: castest.Take.Key}) },
+	} {
+		calls.Go(func() {
+			if err := call(); !errors.Is(err, fault.Unavailable) {
+				t.Errorf("%s gave %v", name, err)
+			}
+		})
+	}
+	calls.Wait()
 }
 
 // TestGrowth takes a server from running alone to a replica set of one, of two, and back.

@@ -23,6 +23,7 @@ func TestEveryStore(t *testing.T) {
 		"MariaDB":    func(tb testing.TB) server { return testserver.MariaDB(tb) },
 		"MySQL":      func(tb testing.TB) server { return testserver.MySQL(tb) },
 		"PostgreSQL": func(tb testing.TB) server { return testserver.Postgres(tb) },
+		"MongoDB":    func(tb testing.TB) server { return testserver.MongoDB(tb) },
 		"ZooKeeper":  func(tb testing.TB) server { return testserver.ZooKeeper(tb) },
 		"etcd":       func(tb testing.TB) server { return testserver.Etcd(tb) },
 	} {
@@ -104,6 +105,7 @@ func wrongPassword(t *testing.T, storeURL string) {
 			"move from": u.try("move --store", wrong, "--to", sqliteURL(t)),
 			"move to":   u.try("move --store", file, "--to", wrong),
 			"stripe":    u.try("stripe --store", file, "--store", wrong),
+			"witness":   u.try("witness --store", file, "--witness", wrong),
 			"serve":     u.try("serve --resp off --http", address, "--store", wrong),
 			"typo":      u.try("next order --stor=" + wrong),
 			"stray":     u.try("list", wrong, wrong),
