@@ -100,10 +100,7 @@ func (m *Mint) foresee(ctx context.Context, from, d *catalog.Definition, call is
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Status{}, err
 	}
-	s.Usage = new(Usage(stats.UsageAt(d, periodKey, call.Scope, move(max(was, from.Skipped(periodKey))))))
-	if at, ok := stats.RunsOut(sh, periodKey, s.Usage.Left, s.Rate, now); ok {
-		s.RunsOut = at
-	}
+	s.setUsage(d, periodKey, stats.UsageAt(d, periodKey, call.Scope, move(max(was, from.Skipped(periodKey)))), now)
 	if call.Dated {
 		now = call.Date - sh.Period(call.Date).Offset
 	}

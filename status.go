@@ -38,12 +38,20 @@ type Status struct {
 	// counter, or a serial with its scope if it has scopes. In JSON its fields stand
 	// among the others.
 	Usage *Usage `json:"-"`
+	// ByScope takes its place for a serial with scopes, when no scope is given.
+	ByScope *ScopeSummary `json:"by_scope,omitempty"`
+	// Resets is when the period of those counters ends, if it does.
+	Resets time.Time `json:"resets,omitzero"`
 
 	// Rate is the IDs issued a second, on average since yesterday began.
 	Rate float64 `json:"rate"`
 	// RunsOut is the earlier of Ends and the time at which the counter will be
 	// spent at that rate, if that is within its period and before the year 10000.
+	// A counter that is [TooNew] has no such time.
 	RunsOut time.Time `json:"runs_out,omitzero"`
+	// Outlook says how near it is to running out. With ByScope, both are those of
+	// the worst of the fullest scopes.
+	Outlook Outlook `json:"outlook,omitempty"`
 	// Warnings say what deserves attention, a sentence each.
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -124,7 +132,8 @@ func describe(d *catalog.Definition, scope string, node, now int64) Status {
 	about := d.Shape.Describe(scope, node, d.Created, now)
 	return Status{
 		Spec: Spec(d.Spec.Clone()), Retired: d.Retired, Example: about.Example, Capacity: about.Capacity,
-		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Warnings: about.Warnings, Earlier: earlierOf(d), Origin: originOf(d),
+		Offset: about.Offset, Ends: about.Ends, RunsOut: about.Ends, Outlook: stats.OutlookOfEnd(about.Ends, now),
+		Warnings: about.Warnings, Earlier: earlierOf(d), Origin: originOf(d),
 	}
 }
 
@@ -161,7 +170,7 @@ type Filter struct {
 // their names. An error ends the list.
 func (m *Mint) List(ctx context.Context, filter Filter) iter.Seq2[Status, error] {
 	return func(yield func(Status, error) bool) {
-		match := kind.Fold(filter.Match)
+		ctx, match := stats.WithScanTime(ctx, stats.ScanTime), kind.Fold(filter.Match)
 		for r, err := range m.catalog.List(ctx, filter.After) {
 			if err != nil {
 				yield(Status{}, err)
@@ -189,18 +198,25 @@ func (m *Mint) status(ctx context.Context, d *catalog.Definition, call issue.Cal
 	node, _ := m.node.NodeNumber(d) // 0 if it does not fit
 	s := describe(shown, call.Scope, node, now)
 	s.Name, s.Created, s.Rate = shown.Name, kind.UTC(d.Created), m.stats.Rate(ctx, d, call.Scope, now)
-	if !d.Shape.Counted() || d.Shape.Scoped() && call.Scope == "" {
+	if !d.Shape.Counted() {
 		return s, nil
 	}
 	periodKey := cmp.Or(call.Period(), d.Shape.Period(now).Key)
+	if d.Shape.Scoped() && call.Scope == "" {
+		if err := m.sumUpScopes(ctx, &s, d, periodKey, now); err != nil {
+			return Status{}, err
+		}
+		return s, nil
+	}
 	usage, err := m.stats.Usage(ctx, d, periodKey, call.Scope)
 	if err != nil {
 		return Status{}, err
 	}
-	if s.Usage = (*Usage)(usage); usage == nil {
+	if usage == nil {
+		s.Outlook = CounterLost
 		s.Warnings = append(s.Warnings, "The store has lost this counter: raise the sequence past all that it has issued, or "+fault.Restore+".")
-	} else if at, ok := stats.RunsOut(d.Shape, periodKey, usage.Left, s.Rate, now); ok {
-		s.RunsOut = at
+	} else {
+		s.setUsage(d, periodKey, *usage, now)
 	}
 	return s, nil
 }

@@ -60,6 +60,8 @@ func (a *app) printList(statuses iter.Seq2[idmint.Status, error]) error {
 		} else if s.Error != "" {
 			end = "unusable"
 			a.log.Warn(s.Error)
+		} else if s.Outlook == idmint.Spent {
+			end = spent(s)
 		} else if !s.RunsOut.IsZero() {
 			end = s.RunsOut.Format(time.DateOnly)
 		}

@@ -83,10 +83,15 @@ func (a *app) printStatus(s idmint.Status) error {
 		f.add("reserved", grouped(u.Reserved)+" ("+used(s)+")")
 		f.add("left", grouped(u.Left))
 	}
+	if u := fullest(s); s.Usage == nil && u != nil {
+		f.add("fullest scope", u.Scope+" ("+used(s)+", "+grouped(u.Left)+" left)")
+	}
 	if s.Rate > 0 {
 		f.add("rate", rate(s.Rate)+" a second")
 	}
-	if !s.RunsOut.Equal(s.Ends) && !s.Retired {
+	if s.Outlook == idmint.Spent && !s.Retired {
+		f.add("runs out", spent(s))
+	} else if !s.RunsOut.Equal(s.Ends) && !s.Retired {
 		f.add("runs out", instant(s.RunsOut.Truncate(time.Second)))
 	}
 	a.out.table(f)
@@ -122,16 +127,33 @@ func position(s idmint.Status) string {
 	return digits(s.Usage.Position)
 }
 
+// fullest returns a sequence's counter, or that of its fullest scope, or nil.
+func fullest(s idmint.Status) *idmint.Usage {
+	if s.ByScope != nil && len(s.ByScope.Fullest) > 0 {
+		return &s.ByScope.Fullest[0].Usage
+	}
+	return s.Usage
+}
+
 func used(s idmint.Status) string {
+	u := fullest(s)
 	switch {
-	case s.Usage == nil:
+	case u == nil:
 		return "-"
-	case s.Usage.Reserved > 0 && s.Usage.Used < 0.001:
+	case u.Reserved > 0 && u.Used < 0.001:
 		return "<0.1%"
-	case s.Usage.Left > 0 && s.Usage.Used > 0.999:
+	case u.Left > 0 && u.Used > 0.999:
 		return ">99.9%"
 	}
-	return fmt.Sprintf("%.1f%%", 100*s.Usage.Used)
+	return fmt.Sprintf("%.1f%%", 100*u.Used)
+}
+
+// spent says until when a sequence is spent.
+func spent(s idmint.Status) string {
+	if s.Resets.IsZero() || !s.Ends.IsZero() && !s.Resets.Before(s.Ends) {
+		return "spent"
+	}
+	return "spent until " + instant(s.Resets)
 }
 
 func rate(perSecond float64) string {

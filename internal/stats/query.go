@@ -129,6 +129,9 @@ func (r *Recorder) addReserved(ctx context.Context, d *catalog.Definition, scope
 // rateTimeout bounds the reads behind a rate, which is only a guide.
 const rateTimeout = 500 * time.Millisecond
 
+// leastSpan is the least time over which a new sequence's first IDs are spread.
+const leastSpan = time.Minute
+
 // Rate returns the IDs issued a second, on average since yesterday began.
 func (r *Recorder) Rate(ctx context.Context, d *catalog.Definition, scope string, now int64) float64 {
 	ctx, cancel := context.WithTimeout(ctx, rateTimeout)
@@ -138,7 +141,6 @@ func (r *Recorder) Rate(ctx context.Context, d *catalog.Definition, scope string
 		yesterday := d.Shape.Day(start - 1)
 		days, since = append(days, yesterday.Key), max(d.Created, yesterday.From)
 	}
-	// A new sequence's first IDs are no rate, so they are spread over a minute.
-	seconds := max(float64(now-since)/1000, 60)
+	seconds := max(float64(now-since)/1000, leastSpan.Seconds())
 	return float64(max(estimate(ctx, r.catalog.Backend.CountStores(), d.Name, scope, days...), 0)) / seconds
 }

@@ -24,6 +24,7 @@ type Recorder struct {
 	collect func()
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	costly  costlyScans
 }
 
 // Start writes pending counts in the background until Close. collect has the node add
