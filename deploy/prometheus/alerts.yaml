@@ -63,18 +63,23 @@ groups:
           summary: "Requests keep failing with the code {{ $labels.code }}."
 
       - alert: IdmintSequenceFilling
-        expr: max by (job, sequence) (idmint_sequence_used_ratio) > 0.8
+        # Each scope gets an alert of its own, in place of its sequence's.
+        expr: >
+          max by (job, sequence, scope) (idmint_scope_used_ratio) > 0.8
+          or on (job, sequence) max by (job, sequence) (idmint_sequence_used_ratio) > 0.8
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.sequence }} has used {{ $value | humanizePercentage }} of its counter."
+          summary: "{{ $labels.sequence }} has used {{ $value | humanizePercentage }} of its counter{{ with $labels.scope }} in the scope {{ . }}{{ end }}."
 
       - alert: IdmintSequenceRunsOut
-        expr: min by (job, sequence) (idmint_sequence_runs_out_seconds) < 30 * 86400
+        expr: >
+          min by (job, sequence, scope) (idmint_scope_runs_out_seconds) < 30 * 86400
+          or on (job, sequence) min by (job, sequence) (idmint_sequence_runs_out_seconds) < 30 * 86400
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.sequence }} runs out in {{ $value | humanizeDuration }}."
+          summary: "{{ $labels.sequence }} runs out in {{ $value | humanizeDuration }}{{ with $labels.scope }} in the scope {{ . }}{{ end }}."
 
       - alert: IdmintClockStepsBack
         expr: increase(idmint_clock_steps_total[1h]) > 2

@@ -46,6 +46,26 @@ tests:
             exp_annotations: {summary: "The store lost data of order, which the other side makes up for."}
       - {eval_time: 80m, alertname: IdmintDataLost, exp_alerts: []}
 
+  - name: one scope of two fills up
+    interval: 1m
+    input_series:
+      - {series: 'idmint_sequence_used_ratio{job="idmint",instance="a",sequence="invoice"}', values: 0.9x30}
+      - {series: 'idmint_scope_used_ratio{job="idmint",instance="a",sequence="invoice",scope="berlin"}', values: 0.9x30}
+      - {series: 'idmint_scope_used_ratio{job="idmint",instance="a",sequence="invoice",scope="paris"}', values: 0.6x30}
+      - {series: 'idmint_sequence_runs_out_seconds{job="idmint",instance="a",sequence="invoice"}', values: 86400x30}
+      - {series: 'idmint_scope_runs_out_seconds{job="idmint",instance="a",sequence="invoice",scope="berlin"}', values: 86400x30}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: IdmintSequenceFilling
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, sequence: invoice, scope: berlin}
+            exp_annotations: {summary: "invoice has used 90% of its counter in the scope berlin."}
+      - eval_time: 30m
+        alertname: IdmintSequenceRunsOut
+        exp_alerts:
+          - exp_labels: {job: idmint, severity: warning, sequence: invoice, scope: berlin}
+            exp_annotations: {summary: "invoice runs out in 1d 0h 0m 0s in the scope berlin."}
+
   - name: everything goes wrong
     interval: 1m
     input_series:

@@ -79,7 +79,7 @@ var routes = []route{
 	{method: "POST", path: sequencePath + "/next", role: auth.Issue, issues: true, params: nextParams, serve: (*API).next},
 	{method: "GET", path: sequencePath + "/next", role: auth.Issue, issues: true, params: nextParams, serve: (*API).next},
 	{method: "POST", path: sequencePath + "/ranges", role: auth.Issue, params: []string{"count", "shard_key", "created"}, serve: (*API).ranges},
-	{method: "GET", path: "/v1/sequences", params: []string{"after", "limit", "match"}, serve: (*API).list},
+	{method: "GET", path: "/v1/sequences", params: []string{"after", "limit", "match", "sort", "attention"}, serve: (*API).list},
 	{method: "GET", path: sequencePath, params: counterParams, serve: (*API).show},
 	{method: "PUT", path: sequencePath, role: auth.Admin, body: true, serve: (*API).define},
 	{method: "PATCH", path: sequencePath, role: auth.Admin, body: true, serve: (*API).update},

@@ -20,6 +20,9 @@ func (a *API) list(c call) error {
 		return err
 	}
 	return a.reports.With(c.ctx, reportBytes, func() error {
+		if c.query.Has("sort") || c.query.Has("attention") {
+			return a.listSorted(c, limit)
+		}
 		page := wire.List{Sequences: []idmint.Status{}}
 		for status, err := range a.visible(c.ctx, c.grant, idmint.Filter{After: c.query.Get("after"), Match: c.query.Get("match")}) {
 			if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/survey"
 )
 
 const (
@@ -38,7 +39,7 @@ type Metrics struct {
 	takers takers
 
 	health cached[idmint.Health]
-	usage  cached[[]idmint.Status]
+	survey cached[survey.Survey]
 }
 
 type seriesKey struct{ protocol, name string }

@@ -2,8 +2,6 @@ package metrics
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +11,6 @@ import (
 
 const (
 	healthTimeout = 2 * time.Second
-	usageTimeout  = 20 * time.Second
 	// maxWait is how long a caller waits for a new value when there is a recent
 	// one. It is within the second that probes allow by default.
 	maxWait = 750 * time.Millisecond
@@ -29,42 +26,6 @@ func (m *Metrics) Health() idmint.Health {
 		defer cancel()
 		return m.mint.Health(ctx), time.Second
 	})
-}
-
-// statuses returns the state of the store's first sequences and of those that
-// this node has served, as far as the store tells it.
-func (m *Metrics) statuses() []idmint.Status {
-	return m.usage.get(func() ([]idmint.Status, time.Duration) {
-		ctx, cancel := context.WithTimeout(context.Background(), usageTimeout)
-		defer cancel()
-		start := time.Now()
-		found := slices.Collect(maps.Values(m.readStatuses(ctx)))
-		// The more they cost to read, the longer they are kept.
-		return found, min(max(20*time.Since(start), time.Second), recent/2)
-	})
-}
-
-func (m *Metrics) readStatuses(ctx context.Context) map[string]idmint.Status {
-	found := map[string]idmint.Status{}
-	for status, err := range m.mint.List(ctx, idmint.Filter{}) {
-		if err != nil {
-			return found
-		}
-		if found[status.Name] = status; len(found) == maxSeries {
-			break
-		}
-	}
-	for key := range m.allSeries() {
-		if _, ok := found[key.name]; ok {
-			continue
-		}
-		if seq, err := m.mint.Sequence(ctx, key.name); err == nil {
-			if status, err := seq.Status(ctx); err == nil {
-				found[key.name] = status
-			}
-		}
-	}
-	return found
 }
 
 // cached is a value that is slow to read. One goroutine reads it for everyone.

@@ -2,11 +2,10 @@ package metrics
 
 import (
 	"maps"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/serve/survey"
 )
 
 var (
@@ -16,9 +15,6 @@ var (
 	upDesc        = prometheus.NewDesc("idmint_store_up", "1 if the store takes writes and may be used.", []string{"store", "role"}, nil)
 	protectedDesc = prometheus.NewDesc("idmint_protected", "1 if a witness keeps IDs unique now, even if the store loses data.", nil, nil)
 	lossDesc      = prometheus.NewDesc("idmint_loss_timestamp_seconds", "When the store or its witness was last found to have lost data.", []string{"side", "sequence"}, nil)
-	usedDesc      = prometheus.NewDesc("idmint_sequence_used_ratio", "Share of the current counter that is reserved.", []string{"sequence"}, nil)
-	unusableDesc  = prometheus.NewDesc("idmint_sequence_unusable", "1 if the sequence needs a later release.", []string{"sequence"}, nil)
-	runsOutDesc   = prometheus.NewDesc("idmint_sequence_runs_out_seconds", "Time until the sequence runs out at its recent rate, if it will.", []string{"sequence"}, nil)
 )
 
 // view collects the metrics whose labels come and go, as one reader may see them.
@@ -38,37 +34,27 @@ func (v view) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 	v.collectTakers(out)
-	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
-		// A store's name is whatever was typed, which may be no valid label.
-		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {
-			out <- metric
-		}
-	}
-	statuses := make(chan []idmint.Status, 1)
-	go func() { statuses <- v.statuses() }()
+	surveyed := make(chan survey.Survey, 1)
+	go func() { surveyed <- v.Survey() }()
 	health := v.Health()
-	gauge(readyDesc, oneIf(health.Ready))
-	gauge(protectedDesc, oneIf(health.Protected))
+	sendGauge(out, readyDesc, oneIf(health.Ready))
+	sendGauge(out, protectedDesc, oneIf(health.Protected))
 	// These are times, since an alert cannot see the first step of a new counter.
 	for _, loss := range v.mint.Losses() {
 		if loss.Sequence == "" || v.visible(loss.Sequence) {
-			gauge(lossDesc, float64(loss.At.Unix()), loss.Side, loss.Sequence)
+			sendGauge(out, lossDesc, float64(loss.At.Unix()), loss.Side, loss.Sequence)
 		}
 	}
 	for _, st := range health.Stores {
-		gauge(upDesc, oneIf(st.Error == ""), st.Name, st.Role)
+		sendGauge(out, upDesc, oneIf(st.Error == ""), st.Name, st.Role)
 	}
-	for _, s := range <-statuses {
-		if s.Retired || !v.visible(s.Name) {
-			continue
-		}
-		gauge(unusableDesc, oneIf(s.Error != ""), s.Name)
-		if s.Usage != nil {
-			gauge(usedDesc, s.Usage.Used, s.Name)
-		}
-		if !s.RunsOut.IsZero() { // which may be further off than a Duration reaches
-			gauge(runsOutDesc, float64(max(s.RunsOut.Unix()-time.Now().Unix(), 0)), s.Name)
-		}
+	v.collectSequences(out, <-surveyed)
+}
+
+func sendGauge(out chan<- prometheus.Metric, desc *prometheus.Desc, value float64, labels ...string) {
+	// A store's name is whatever was typed, which may be no valid label.
+	if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {
+		out <- metric
 	}
 }
 

@@ -184,14 +184,14 @@ func TestTokensAndTLSOnBothPortsAreReloaded(t *testing.T) {
 
 func TestStartFailsClearly(t *testing.T) {
 	r := start(t, Config{})
-	for mend, c := range map[string]Config{
+	for fix, c := range map[string]Config{
 		"give --resp another address": {HTTP: anyPort, RESP: r.http},
 		"check its path":              {HTTP: anyPort, TokenFile: t.TempDir() + "/missing"},
 		"matching pair":               {HTTP: anyPort, TLSCert: servertest.File(t, ""), TLSKey: servertest.File(t, "")},
 	} {
 		c.Mint = servertest.Mint(t, r.store)
-		if err := Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), mend) {
-			t.Errorf("got %v, want %q", err, mend)
+		if err := Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), fix) {
+			t.Errorf("got %v, want %q", err, fix)
 		}
 	}
 }

@@ -49,8 +49,14 @@ type IDs struct {
 // List is a page of sequences.
 type List struct {
 	Sequences []idmint.Status `json:"sequences"`
-	// Next is the name to pass as after for the next page. The last has none.
+	// Next is what to pass as after for the next page. The last has none.
 	Next string `json:"next,omitempty"`
+
+	// A sorted list also says how many sequences it has in all, when they were ranked,
+	// and whether some were left out of that.
+	Total    *int      `json:"total,omitempty"`
+	Surveyed time.Time `json:"surveyed,omitzero"`
+	Partial  bool      `json:"partial,omitempty"`
 }
 
 // Scopes is a page of a sequence's scopes.

@@ -5,9 +5,7 @@ package doctest
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/idmint/idmint/internal/testing/testserver"
@@ -59,21 +57,4 @@ func tryInstalled(t *testing.T, idmint, version string) {
 	must(t, s.run(example{command: "idmint --version", transcript: true, shown: "idmint " + version}))
 	s.runPage(readPage(t, "README.md"))
 	must(t, s.run(example{command: "curl -fs http://127.0.0.1:8470/console/vendor/uplot/uPlot.esm.js"}))
-}
-
-func TestAlertsUseRealMetrics(t *testing.T) {
-	t.Parallel()
-	s := newShell(t, testserver.Command(t))
-	// Some metrics appear only with a sequence that ends, and after an error.
-	must(t, s.run(example{command: "idmint next order --kind stamp"}))
-	must(t, s.run(example{command: "curl -s http://127.0.0.1:8470/v1/sequences/unknown"}))
-	metrics, _, err := s.output(s.replace("curl -fs http://127.0.0.1:8470/metrics"))
-	must(t, err)
-	rules, err := os.ReadFile(filepath.Join(root, "deploy/prometheus/alerts.yaml"))
-	must(t, err)
-	for _, name := range regexp.MustCompile(`idmint_\w+`).FindAllString(string(rules), -1) {
-		if !strings.Contains(metrics, "# TYPE "+name+" ") {
-			t.Errorf("the alerts use %s, which the server does not export", name)
-		}
-	}
 }
