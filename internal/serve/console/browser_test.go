@@ -16,10 +16,34 @@ import (
 	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
-const patience = time.Minute
+const waitLimit = time.Minute
 
-// browser is a Chromium with one tab. When the test ends, it fails for every
-// message in the tab's console, policy violations among them, that was not expected.
+// chromium is the browser that all the tests share. The first to need it starts it.
+var chromium struct {
+	start sync.Once
+	ctx   context.Context
+	stop  func()
+	err   error
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(path string) {
+	opts := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.StartTimeout(waitLimit), chromedp.WindowSize(1280, 900))
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), opts...)
+	ctx, stop := chromedp.NewContext(allocator)
+	chromium.ctx, chromium.stop, chromium.err = ctx, func() { stop(); stopAllocator() }, chromedp.Do(ctx)
+}
+
+// browser is a tab of its own. When the test ends, it fails for every message in
+// the tab's console, policy violations among them, that was not expected.
 type browser struct {
 	tb  testing.TB
 	ctx context.Context
@@ -29,16 +53,14 @@ type browser struct {
 
 func newBrowser(tb testing.TB, expected ...string) *browser {
 	tb.Helper()
-	opts := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testserver.Program(tb, "chromium", "chromium")), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.StartTimeout(patience), chromedp.WindowSize(1280, 900))
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), opts...)
-	ctx, stop := chromedp.NewContext(allocator)
+	path := testserver.Program(tb, "chromium", "chromium")
+	chromium.start.Do(func() { startChromium(path) })
+	check(tb, chromium.err)
+	ctx, stop := chromedp.NewContext(chromium.ctx)
 	b := &browser{tb: tb, ctx: ctx, expected: expected}
 
 	var reading sync.WaitGroup
-	tb.Cleanup(func() { stop(); stopAllocator(); reading.Wait() })
+	tb.Cleanup(func() { stop(); reading.Wait() })
 	check(tb, chromedp.Do(ctx))
 	messages := chromedp.Console(ctx)
 	reading.Go(func() {
@@ -59,7 +81,7 @@ func refusal(status int) string { return fmt.Sprintf("responded with a status of
 
 func run[T any](b *browser, action chromedp.Action[T]) T {
 	b.tb.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitLimit)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -78,7 +100,7 @@ func eval[T any](b *browser, format string, args ...any) T {
 // page, whose policy forbids the eval in chromedp.Poll.
 func (b *browser) until(format string, args ...any) {
 	b.tb.Helper()
-	for deadline := time.Now().Add(patience); !eval[bool](b, "Boolean("+format+")", args...); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !eval[bool](b, "Boolean("+format+")", args...); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.tb.Fatalf("never true: %s; the page says:\n%s", fmt.Sprintf(format, args...), eval[string](b, "document.body.innerText"))
 		}
@@ -108,7 +130,35 @@ func (b *browser) rows(selector string) []string {
 // open loads the page afresh, even if only the fragment differs.
 func (b *browser) open(url string) {
 	b.tb.Helper()
-	run(b, chromedp.Steps(chromedp.Navigate("about:blank"), chromedp.Navigate(url)))
+	page, _, _ := strings.Cut(url, "#")
+	if eval[bool](b, `location.href.split("#")[0] === %q`, page) {
+		eval[chromedp.Void](b, `history.pushState(null, "", %q)`, url)
+		run(b, chromedp.Reload())
+	} else {
+		run(b, chromedp.Navigate(url))
+	}
+}
+
+// visit goes to one of the console's pages as a link does, which is quicker than open.
+func (b *browser) visit(address string) {
+	b.tb.Helper()
+	eval[chromedp.Void](b, `document.querySelector("main").replaceChildren(); location.hash = %q`, "#/"+address)
+	b.see("h1", "")
+}
+
+// seeRefreshed is see for what a refresh brings. It has the page refresh at once, as on
+// coming back into view.
+func (b *browser) seeRefreshed(selector, text string) {
+	b.tb.Helper()
+	b.until(`[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q)) ||
+		!document.dispatchEvent(new Event("visibilitychange"))`, selector, text)
+}
+
+// choose picks an option of a menu.
+func (b *browser) choose(selector, value string) {
+	b.tb.Helper()
+	b.see(selector, "")
+	eval[chromedp.Void](b, `(e => { e.value = %q; for (const type of ["input", "change"]) e.dispatchEvent(new Event(type, {bubbles: true})) })(document.querySelector(%q))`, value, selector)
 }
 
 func (b *browser) click(selector string) {
@@ -127,7 +177,13 @@ func (b *browser) write(selector, keys string) {
 	b.tb.Helper()
 	b.see(selector, "")
 	eval[chromedp.Void](b, "(e => { e.focus(); e.select() })(document.querySelector(%q))", selector)
-	b.press(kb.Backspace + keys)
+	// Text goes in at once, since a key press takes several round trips.
+	text, rest := keys, ""
+	if i := strings.IndexAny(keys, kb.Enter+kb.Tab); i >= 0 {
+		text, rest = keys[:i], keys[i:]
+	}
+	eval[bool](b, `document.execCommand("insertText", false, %q)`, text)
+	b.press(rest)
 }
 
 func (b *browser) signIn(url, token string) {

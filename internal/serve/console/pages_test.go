@@ -23,6 +23,9 @@ import (
 	"github.com/idmint/idmint/store/sqlitestore"
 )
 
+// revokeToken leaves the tab with a token that the server does not know.
+const revokeToken = `sessionStorage.setItem("idmint / token", '"revoked"')`
+
 // barsDrawn is true once the chart's canvas holds the colour of a bar.
 const barsDrawn = `(canvas => {
 	const probe = new OffscreenCanvas(1, 1).getContext("2d");
@@ -150,6 +153,8 @@ func TestSigningInAndRoles(t *testing.T) {
 		b.lacks("#define")
 		b.click("#results a")
 		b.see("#total", "None")
+		b.see("#actions", "Changes need a token with the admin role")
+		b.lacks("#actions a")
 		if got := eval[bool](b, `document.querySelector("#issue") !== null`); got != mayIssue {
 			t.Errorf("with %s, an Issue button: %t, want %t", token, got, mayIssue)
 		}
@@ -165,7 +170,7 @@ func TestSigningInAndRoles(t *testing.T) {
 
 	b.signIn(s.url, readToken)
 	b.see("#results", "order")
-	eval[chromedp.Void](b, `sessionStorage.setItem(sessionStorage.key(0), "revoked")`)
+	eval[chromedp.Void](b, revokeToken)
 	b.click("#results a")
 	b.see(".sign-in", "no longer accepts")
 }
@@ -205,6 +210,7 @@ func TestDecoderDrawsTheParts(t *testing.T) {
 	define(t, s.mint, "order", idmint.Spec{Kind: idmint.Stamp})
 	define(t, s.mint, "ticket", idmint.Spec{Kind: idmint.Serial, Template: "票{yy-MM}/{SEQ}.{node:2}"})
 	b := newBrowser(t)
+	b.open(s.url)
 	for query, want := range map[string][]string{
 		"name=ticket&id=票26-12/345.07": {
 			"Text | 1 | 票", "Year | 2 | 26", "Text | 1 | -", "Month | 2 | 12", "Text | 1 | /", "Counter | 3 | 345", "Text | 1 | .", "Node | 2 | 07",
@@ -216,7 +222,7 @@ func TestDecoderDrawsTheParts(t *testing.T) {
 		},
 		"id=000000001z000000000000000a": {"Time | 48 | 0x3f", "Random | 80 | 0xa"},
 	} {
-		b.open(s.url + "#/decode?" + query)
+		b.visit("decode?" + query)
 		b.see("#parts table", "")
 		wantRows(t, b.rows("#parts"), want...)
 		b.until(`[...document.querySelectorAll(".cells")].every((cells, _, [first]) =>

@@ -83,3 +83,10 @@ func check(tb testing.TB, err error) {
 		tb.Fatal(err)
 	}
 }
+
+func serial(template string) idmint.Spec { return idmint.Spec{Kind: idmint.Serial, Template: template} }
+
+func take(tb testing.TB, seq *idmint.Sequence, n int) {
+	tb.Helper()
+	check(tb, seq.FillStrings(tb.Context(), make([]string, n)))
+}

@@ -32,6 +32,6 @@ func TestStoresSayWhetherIDsAreProtected(t *testing.T) {
 	inspect(b, "witness")
 
 	check(t, witness.Drop(t.Context(), st, w, true))
-	b.see("#protection", "The witness was dropped")
-	b.see("#health", "Not protected")
+	b.seeRefreshed("#protection", "The witness was dropped")
+	b.seeRefreshed("#health", "Not protected")
 }

@@ -1,44 +1,46 @@
 // Calls the HTTP API. Its addresses are relative, so a proxy may add a prefix.
 
 import { query } from "./dom.js";
+import { remembered } from "./memory.js";
 
-const tokenKey = `idmint token ${location.pathname}`;
 const timeout = 30_000;
+const skipTimeout = 630_000;
 
-/** An error for the user to read, with the input at fault if that is known. */
+/** An error for the user to read, with the input at fault if that is known. If unanswered, the request may have been served. */
 export class Problem extends Error {
-  constructor(message, { field, status } = {}) {
+  constructor(message, { field, status, unanswered } = {}) {
     super(message);
     this.field = field;
     this.status = status;
+    this.unanswered = unanswered;
   }
 }
 
-export const token = {
-  get: () => sessionStorage.getItem(tokenKey),
-  set: (secret) => sessionStorage.setItem(tokenKey, secret),
-  forget: () => sessionStorage.removeItem(tokenKey),
-};
+export const token = remembered("token");
 
-/** Fires "refused" when the server stops accepting the stored token. */
+/** Fires "refused" when the server stops accepting the stored token, and "unavailable" when it cannot serve. */
 export const events = new EventTarget();
 
-async function send(method, path, { params = {}, body, headers = {}, secret } = {}) {
+async function send(method, path, { params = {}, body, headers = {}, secret, within = timeout } = {}) {
   const bearer = secret ?? token.get();
   // A header holds bytes, and the token file is UTF-8.
   if (bearer) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(bearer))}`;
   if (body) headers["Content-Type"] = "application/json";
   const response = await fetch(`v1/${path}${query(params)}`, {
-    method, headers, body: body && JSON.stringify(body), cache: "no-store", signal: AbortSignal.timeout(timeout),
+    method, headers, body: body && JSON.stringify(body), cache: "no-store", signal: AbortSignal.timeout(within),
   }).catch(() => {
-    throw new Problem("the server did not answer: check that it is running, and try again");
+    throw new Problem("the server did not answer: check that it is running, and try again", { unanswered: true });
   });
   const { ok, status } = response;
   const reply = await response.json().catch(() => null);
   if (ok && reply) return { status, reply };
-  if (status === 401 && secret === undefined) events.dispatchEvent(new Event("refused"));
+  if (status === 401 && secret === undefined) {
+    events.dispatchEvent(new Event("refused"));
+    throw new Problem("your earlier token was refused, so nothing was done: try again", { status });
+  }
+  if (status === 503 && path !== "health") events.dispatchEvent(new Event("unavailable"));
   const detail = reply?.detail ?? `the reply (status ${status}) did not come from idmint: check any proxy in front of it`;
-  throw new Problem(detail, { field: reply?.field, status });
+  throw new Problem(detail, { field: reply?.field, status, unanswered: !reply?.detail });
 }
 
 const call = async (...request) => (await send(...request)).reply;
@@ -56,11 +58,23 @@ export const api = {
   whoami: (secret) => call("GET", "token", { secret }),
   health: () => call("GET", "health"),
   list: (params) => call("GET", "sequences", { params }),
-  status: (name, scope) => call("GET", at(name), { params: { scope } }),
+  status: (name, scope, date) => call("GET", at(name), { params: { scope, date } }),
+  scopes: (name, params) => call("GET", `${at(name)}/scopes`, { params }),
   stats: (name, params) => call("GET", `${at(name)}/stats`, { params }),
   next: (name, params) => call("POST", `${at(name)}/next`, { params }),
   preview: (spec) => call("POST", "preview", { body: spec }),
   decode: (id, name, params) => call("GET", `${name ? `${at(name)}/` : ""}decode/${segment("id", id)}`, { params }),
-  /** Resolves to whether the sequence is new. It never changes one that exists. */
-  define: async (name, spec) => (await send("PUT", at(name), { body: spec, headers: { "If-None-Match": "*" } })).status === 201,
+  overlaps: (name, spec) => call("POST", `${at(name)}/overlaps`, { body: spec }),
+  /** Resolves to {created, status}. It never changes a sequence that exists. */
+  async define(name, spec) {
+    const { status, reply } = await send("PUT", at(name), { body: spec, headers: { "If-None-Match": "*" } });
+    return { created: status === 201, status: reply };
+  },
+  update: (name, fields) => call("PATCH", at(name), { body: fields }),
+  raise: (name, change, params) => call("POST", `${at(name)}/raise`, { body: change, params, within: change.skip ? skipTimeout : timeout }),
+  replace: (name, spec, params) => call("POST", `${at(name)}/replace`, { body: spec, params }),
+  retire: (name) => call("POST", `${at(name)}/retire`),
+  audit: (name, params) => call("GET", `${at(name)}/audit`, { params }),
+  entry: (name, params) => call("GET", `${at(name)}/entry`, { params }),
+  void: (name, id, reason) => call("POST", `${at(name)}/void`, { body: { id, reason } }),
 };

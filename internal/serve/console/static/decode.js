@@ -20,6 +20,7 @@ export function decodePage({ params, signal }) {
     if (signal.aborted) return;
     history.replaceState(null, "", href("decode", { id, name, layout, template, encoding }));
     fill(result, drawing(parts, segments(parts)), others(parts, { id, encoding }));
+    result.querySelector(".meaning").scrollIntoView({ block: "nearest" });
     announce(`Decoded as a ${parts.kind}. Its parts follow the form.`);
   }
 
@@ -51,17 +52,18 @@ function drawing(parts, list) {
   return [
     el("div.name", el("h2", el("code", parts.id)), badge(parts.kind)),
     warnings(parts.warning && [parts.warning]),
-    el(`div.drawing.${inBits ? "bits" : "text"}`, { "aria-hidden": "true" }, list.map(inBits ? bitField : textField)),
+    // The time comes first, as a phone shows it. A wide screen moves these beside the table.
     el("div.columns",
-      table("Parts", ["Part", inBits ? "Bits" : "Length", "Value"], list.map(({ name, hue, bits, value }) =>
-        [el(`span.key.${hue}`, capital(name)), String((bits ?? [...value]).length), el("code", value)])),
-      el("div",
+      el("div.meaning",
         facts([
-          ["Sequence", parts.name], ["Time", when(parts)], ["Variant", parts.variant], ["UUID", parts.uuid], ["Epoch", time(parts.epoch)],
-          ["Period", parts.period], ["Scope", parts.scope],
+          ["Time", when(parts)], ["Sequence", parts.name && el("a", { href: href("sequence", { name: parts.name }) }, parts.name)],
+          ["Variant", parts.variant], ["UUID", parts.uuid], ["Epoch", time(parts.epoch)], ["Period", parts.period], ["Scope", parts.scope],
           ["Counter", parts.counter && number(parts.counter)],
         ]),
-        el("p.hint", "That an ID decodes does not mean that it was issued."))),
+        el("p.hint", "That an ID decodes does not mean that it was issued.")),
+      el(`div.drawing.${inBits ? "bits" : "text"}`, { "aria-hidden": "true" }, list.map(inBits ? bitField : textField)),
+      table("Parts", ["Part", inBits ? "Bits" : "Length", "Value"], list.map(({ name, hue, bits, value }) =>
+        [el(`span.key.${hue}`, capital(name)), String((bits ?? [...value]).length), el("code", value)]))),
   ];
 }
 

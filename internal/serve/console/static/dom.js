@@ -19,10 +19,14 @@ export function fill(node, ...children) {
   return node;
 }
 
-/** Is fill, but keeps content that has not changed, and with it a reader's place or selection. */
+/** Is fill, but keeps content that has not changed, and with it a reader's place or selection. The focus stays on its link or button. */
 export function refill(node, ...children) {
   const fresh = fill(node.cloneNode(), children);
-  if (!fresh.isEqualNode(node)) fill(node, [...fresh.childNodes]);
+  if (fresh.isEqualNode(node)) return;
+  const nameOf = (control) => control.id || control.getAttribute("href");
+  const focused = node.contains(document.activeElement) && nameOf(document.activeElement);
+  fill(node, [...fresh.childNodes]);
+  if (focused) [...node.querySelectorAll("a, button")].find((control) => nameOf(control) === focused)?.focus({ preventScroll: true });
 }
 
 /** Returns the address of one of the console's pages. */

@@ -7,7 +7,7 @@ import { sentence } from "./format.js";
 export function field(name, label, { hint, options, suggestions, ...attributes } = {}) {
   const common = { id: name, name, "aria-describedby": `${name}-error ${name}-hint`, ...attributes };
   const control = options
-    ? el("select", common, options.map(([value, text]) => el("option", { value }, text)))
+    ? el("select", { ...common, value: null }, options.map(([value, text]) => el("option", { value, selected: value === common.value }, text)))
     : el("input", { autocomplete: "off", autocapitalize: "off", spellcheck: "false", list: suggestions && `${name}-list`, ...common });
   return el("div.field", { "data-field": name },
     el("label", { for: name }, label),
@@ -20,6 +20,9 @@ export function field(name, label, { hint, options, suggestions, ...attributes }
 /** A form that passes its values to submit, one call at a time, and shows what that throws. */
 export function form(selector, submit, ...children) {
   const node = el(selector, { novalidate: true }, children, el("p.error.general", { role: "alert" }));
+  // A double click or a held key is one request, however soon the first is answered.
+  node.addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault());
+  node.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
   node.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (node.ariaBusy) return;
@@ -43,7 +46,7 @@ export function values(node) {
 
 /** Shows an error beside its field and returns that, or else shows it at the form's end. */
 export function showError(node, error) {
-  const control = [...node.elements].find((control) => control.name === error.field && !control.disabled);
+  const control = [...node.elements].find((control) => control.name === error.field && !control.matches(":disabled"));
   const place = control ? control.parentNode.querySelector(".error") : node.querySelector(".general");
   fill(place, sentence(error.message));
   control?.setAttribute("aria-invalid", "true");

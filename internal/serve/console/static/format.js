@@ -2,8 +2,7 @@
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const relative = new Intl.RelativeTimeFormat("en");
-const seconds = { year: 31_557_600, month: 2_629_800, day: 86_400, hour: 3600, minute: 60, second: 1 };
+const seconds = { day: 86_400, hour: 3600, minute: 60, second: 1 };
 
 /** Spells a whole number exactly. The API sends those that may exceed 2^53 as strings. */
 export function number(value) {
@@ -19,8 +18,9 @@ export function percent(share) {
   return share > 0 && share < 0.001 ? "<0.1%" : `${Math.floor(share * 1000 + 1e-9) / 10}%`;
 }
 
-/** Spells a rate in the smallest unit of time that sees an ID. */
-export function rate(perSecond) {
+/** Spells a status's rate in the smallest unit of time that sees an ID. */
+export function rate({ rate: perSecond, outlook }) {
+  if (outlook === "too_new") return "New";
   if (!perSecond) return "Idle";
   const unit = ["second", "minute", "hour"].find((unit) => perSecond * seconds[unit] >= 1) ?? "day";
   return `${compact(perSecond * seconds[unit])} / ${{ second: "s", minute: "min" }[unit] ?? unit}`;
@@ -31,24 +31,24 @@ export function time(text) {
   return text && text.replace("T", " ").replace("Z", " UTC");
 }
 
-export function date(text) {
-  return text?.split("T")[0];
+/** Returns what the clocks of a zone show at a time, as "2026-12-25 17:08". The zone is an IANA name or an offset. */
+export function wallClock(when, zone = "UTC") {
+  const [, sign, hours, minutes] = zone.match(/^([+-])(\d\d):(\d\d)$/) ?? [];
+  const shifted = sign ? new Date(+when + Number(sign + (hours * 60 + Number(minutes))) * 60_000) : when;
+  const parts = new Intl.DateTimeFormat("en", {
+    timeZone: sign ? "UTC" : zone, year: "numeric", month: "2-digit", day: "2-digit", hour: "2-digit", minute: "2-digit", hourCycle: "h23",
+  }).formatToParts(shifted);
+  const { year, month, day, hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
+  return `${year}-${month}-${day} ${hour}:${minute}`;
 }
 
-/** Says when a sequence runs out: the words, and how much that should worry. */
-export function runsOut(status) {
-  if (status.retired) return { text: "Retired" };
-  if (status.left === "0") return { text: "Spent", tone: "bad" };
-  // Only the kinds with a counter have an order, and without its state nothing can be foreseen.
-  if (!status.runs_out && status.spec.order && !status.left) return { text: scoped(status.spec) ? "By scope" : "Unknown" };
-  if (!status.runs_out) return { text: "Not in sight" };
-  const left = (Date.parse(status.runs_out) - Date.now()) / 1000;
-  if (left <= 0) return { text: "Ran out", tone: "bad" };
-  const unit = Object.keys(seconds).find((unit) => left >= 2 * seconds[unit]) ?? "second";
-  return {
-    text: capital(relative.format(Math.floor(left / seconds[unit]), unit)),
-    tone: left < seconds.day ? "bad" : left < seconds.year ? "warn" : undefined,
-  };
+/** Spells a time from the API to the minute, in a sequence's zone. */
+export function zonedTime(text, zone = "UTC") {
+  return `${wallClock(new Date(text), zone)} ${zone}`;
+}
+
+export function date(text) {
+  return text?.split("T")[0];
 }
 
 /** Says what a status's capacity counts. */
@@ -66,6 +66,12 @@ export function scoped(spec) {
 /** Spells the name of a spec's field as a label. */
 export function fieldLabel(name) {
   return capital(name.replaceAll("_", " "));
+}
+
+/** Spells the value of a spec's field. One that is not set is "". */
+export function fieldText(value = "") {
+  if (Array.isArray(value)) return value.join(", ");
+  return value === true ? "yes" : String(value);
 }
 
 /** Whether a call may give a date: the template prints one, and no time of day. */

@@ -1,17 +1,40 @@
 // The card that issues IDs by hand.
 
 import { api, Problem } from "./api.js";
-import { el, href } from "./dom.js";
+import { el, fill, href } from "./dom.js";
 import { clearErrors, field, form, showError, values } from "./form.js";
 import { takesDate } from "./format.js";
 import { encodings, numeric } from "./kinds.js";
+import { remembered } from "./memory.js";
 import { card } from "./widgets.js";
 
-const kept = 5;
+const kept = 200;
 
-export function issueCard({ name, spec, user, scopeBox, chooseScope, refresh }) {
+// The IDs taken in this tab, newest first, as {name, id, encoding}.
+const taken = remembered("taken", []);
+// The idempotency key of each request that has had no ID yet, by its sequence and parameters.
+const unanswered = remembered("unanswered", []);
+
+/** Takes an ID. The same request gets the same key until it succeeds, so a lost reply leaves no gap. */
+async function takeOnce(name, params) {
+  const request = JSON.stringify([name, params]);
+  const others = () => unanswered.get().filter((waiting) => waiting.request !== request).slice(0, kept);
+  const key = unanswered.get().find((waiting) => waiting.request === request)?.key ?? `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+  unanswered.set([{ request, key }, ...others()]);
+  const reply = await api.next(name, { ...params, idempotency_key: key }).catch((error) => {
+    throw error.unanswered ? new Problem("the server did not answer: try again, and you get the same ID if one was taken") : error;
+  });
+  unanswered.set(others());
+  return reply;
+}
+
+export function issueCard({ status: { name, spec, retired }, user, scopeBox, chooseScope, refresh }) {
   const issued = el("ol.issued", { id: "issued", "aria-live": "polite", "aria-label": "IDs issued here, newest first" });
   const mayDecode = !spec.hide || user.role === "admin";
+  const item = ({ id, encoding }) => el("li", el("code", id),
+    mayDecode && el("a", { href: href("decode", { id, name, encoding }), "aria-label": `Decode ${id}` }, "Decode"));
+  fill(issued, taken.get().filter((entry) => entry.name === name).map(item));
+  if (retired) return issued.firstChild && card("Issued here", issued);
 
   async function issue(typed) {
     // The scope is the one that the user sees in the box, shown yet or not.
@@ -24,15 +47,21 @@ export function issueCard({ name, spec, user, scopeBox, chooseScope, refresh }) 
       showError(scopeBox, error)?.focus();
       return;
     }
-    const { ids: [id] } = await api.next(name, { scope, ...typed });
-    issued.prepend(el("li", el("code", id),
-      mayDecode && el("a", { href: href("decode", { id, name, encoding: typed.encoding }), "aria-label": `Decode ${id}` }, "Decode")));
-    issued.children[kept]?.remove();
-    refresh();
+    try {
+      // A gapless sequence's reference does the work of a key.
+      const { ids: [id] } = await (spec.gapless ? api.next : takeOnce)(name, { scope, ...typed });
+      const entry = { name, id, encoding: typed.encoding };
+      taken.set([entry, ...taken.get()].slice(0, kept));
+      issued.prepend(item(entry));
+      issued.scrollTop = 0;
+    } finally {
+      refresh(); // a refusal may come from a change that the page does not show yet
+    }
   }
 
   return card("Issue",
     form("form.issue", issue,
+      spec.gapless && field("ref", "Reference", { class: "mono", hint: "Such as the order’s own ID. It gets this number for good." }),
       takesDate(spec) && field("date", "Date", { placeholder: "Today", hint: "The document’s day, such as 2026-03-31." }),
       spec.shards && field("shard_key", "Shard key", { inputmode: "numeric", hint: "Such as the customer’s number." }),
       numeric.includes(spec.kind) && field("encoding", "Encoding", { options: [["", "decimal"], ...encodings.map((name) => [name, name])] }),

@@ -22,6 +22,7 @@ const periods = ["never", "year", "quarter", "month", "week", "day", "hour", "mi
 
 // A field marked rare is under "More settings". Settings beside kinds and rare go to form.js.
 export const fields = {
+  description: { kinds: Object.keys(kinds), spellcheck: "true", autocapitalize: "sentences", placeholder: "Optional" },
   template: {
     kinds: ["serial"], class: "mono", placeholder: "INV-{yyyy}-{seq:6}",
     hint: "Text, with {seq:6} for the counter. Also {yyyyMMdd}, {HHmmss}, {fy:4}, {Q}, {YYYY}{ww}, {scope}, {seq:7:crockford} and {check}.",
@@ -35,6 +36,7 @@ export const fields = {
   epoch: { kinds: ["stamp", "snowflake"], placeholder: "2022-01-01", hint: "The zero of the time in an ID." },
   tick: { kinds: ["snowflake"], placeholder: "1ms", hint: "The unit of that time." },
   hide: { kinds: counted, rare: true, options: [["", "No"], ["true", "Yes"]], hint: "Shuffles the counter, so that IDs show no volume." },
+  gapless: { kinds: ["counter", "serial"], rare: true, options: [["", "No"], ["true", "Yes"]], hint: "Binds each number to a reference, and leaves none out." },
   year_starts: { kinds: dated, rare: true, placeholder: "01-01", hint: "The fiscal year’s first day, as MM-DD." },
   scopes: { kinds: ["serial"], rare: true, placeholder: "Any", hint: "The scopes allowed, with commas between them." },
   shards: { kinds: [...counted, "snowflake"], rare: true, inputmode: "numeric", hint: "A power of two. Every call then gives a shard key." },

@@ -1,63 +1,110 @@
 // The page that lists the sequences.
 
 import { api } from "./api.js";
+import { attentionCard } from "./attention.js";
 import { announce, el, fill, href, refill } from "./dom.js";
-import { rate, runsOut, scoped, sentence } from "./format.js";
+import { number, rate, sentence } from "./format.js";
+import { remembered } from "./memory.js";
+import { noCounter, outlook, outlookBadge, worstCounter } from "./outlook.js";
 import { debounce, latest, repeat } from "./tasks.js";
 import { badge, empty, failure, loading, meter, table, title } from "./widgets.js";
 
 const pageSize = 25;
 
+const views = {
+  name: { label: "By name" },
+  used: { label: "Fullest first", sort: "used" },
+  runs_out: { label: "First to run out", sort: "runs_out" },
+  rate: { label: "Busiest first", sort: "rate" },
+  attention: { label: "Needing attention", attention: true },
+};
+
+// The API pages only forwards, so trail holds the cursor that each page so far came
+// after. opened is the address of the sequence that the user left the list for.
+const place = remembered("list", { match: "", view: "name", trail: [] });
+
 export function listPage({ user, signal }) {
-  // The API pages only forwards, so trail holds the name that each page so far
-  // came after. It lives in the history, so that Back returns to the same page.
-  let { match = "", trail = [] } = history.state ?? {};
-  let nextName;
+  let { opened, ...at } = place.get();
+  let nextCursor;
+  place.set(at);
 
-  const results = el("div.sequences", { id: "results" }, loading());
+  const results = el("div.sequences", {
+    id: "results", onclick: ({ target }) => place.set({ ...at, opened: target.closest("a")?.getAttribute("href") }),
+  }, loading());
   const search = el("input", {
-    id: "search", type: "search", value: match, maxlength: 128, autocomplete: "off",
+    id: "search", type: "search", value: at.match, maxlength: 128, autocomplete: "off",
     placeholder: "Search", "aria-label": "Search names and descriptions",
-    oninput: debounce(() => signal.aborted || go(search.value.trim(), [])),
+    oninput: debounce(() => signal.aborted || go({ match: search.value.trim(), trail: [] })),
   });
-  const place = el("span.muted");
-  const previous = el("button", { id: "previous", onclick: () => trail.length && go(match, trail.slice(0, -1)) }, "Previous");
-  const next = el("button", { id: "next", onclick: () => nextName && go(match, [...trail, nextName]) }, "Next");
-  const pager = el("nav.pager", { "aria-label": "Pages", hidden: true }, place, previous, next);
+  const sort = el("select", { id: "sort", "aria-label": "Order", onchange: () => go({ view: sort.value, trail: [] }) },
+    Object.entries(views).map(([value, { label }]) => el("option", { value, selected: value === at.view }, label)));
+  const attention = attentionCard(() => {
+    sort.value = "attention";
+    sort.focus();
+    go({ view: sort.value, trail: [] });
+  });
+  const above = pager("", turn);
+  const below = pager("-below", turn);
 
-  const load = latest(() => api.list({ match, after: trail.at(-1), limit: pageSize }), show, (error) => {
-    pager.hidden = true;
+  const load = latest(() => {
+    const { label, ...order } = views[at.view];
+    return api.list({ match: at.match, after: at.trail.at(-1), limit: pageSize, ...order });
+  }, show, (error) => {
+    above.node.hidden = below.node.hidden = true;
     refill(results, failure(error, load));
   });
 
-  function show({ sequences, next: name }) {
-    nextName = name;
-    refill(results, sequences?.length
+  function show({ sequences, next, total }) {
+    nextCursor = next;
+    refill(results, sequences.length
       ? table("Sequences", ["Name", "Kind", "Looks like", "Rate", "Used", "Runs out"], sequences.map(row))
-      : nothing(match, user));
-    const first = trail.length * pageSize;
-    fill(place, sequences?.length ? `Sequences ${first + 1} to ${first + sequences.length}` : "No sequences");
-    // A disabled button would drop the keyboard's focus.
-    previous.ariaDisabled = String(!trail.length);
-    next.ariaDisabled = String(!nextName);
-    pager.hidden = !trail.length && !nextName;
+      : nothing(at, user));
+    const first = at.trail.length * pageSize;
+    const text = sequences.length ? `${number(first + 1)} to ${number(first + sequences.length)}${total ? ` of ${number(total)}` : ""}` : "No sequences";
+    for (const { set } of [above, below]) set(text, at.trail.length > 0, Boolean(next));
+    if (opened) [...results.querySelectorAll("a")].find((link) => link.getAttribute("href") === opened)?.focus();
+    opened = undefined;
   }
 
-  async function go(...to) {
-    [match, trail] = to;
-    nextName = undefined;
-    history.replaceState({ match, trail }, "");
+  async function go(change) {
+    at = { ...at, ...change };
+    nextCursor = undefined;
+    place.set(at);
     await load();
-    announce(place.textContent);
+    announce(above.node.firstChild.textContent);
   }
 
-  load();
-  repeat(() => results.contains(document.activeElement) || load(), signal);
+  /** Turns the page, and leaves the user at the top of the new one. */
+  async function turn(way) {
+    if (way === "next" ? !nextCursor : !at.trail.length) return;
+    await go({ trail: way === "next" ? [...at.trail, nextCursor] : at.trail.slice(0, -1) });
+    above.node.querySelector(`#${way}`).focus();
+  }
+
+  // The first page does not wait for the server to look at every sequence.
+  const refresh = () => load().then(attention.load);
+  refresh();
+  repeat(refresh, signal);
   return [
-    el("div.heading", title("Sequences"), el("div.tools", search,
+    el("div.heading", title("Sequences"), el("div.tools", search, sort,
       user.role === "admin" && el("a.button.primary", { id: "define", href: href("define") }, "New sequence"))),
-    el("div.card.flush", results, pager),
+    attention.node,
+    el("div.card.flush", above.node, results, below.node),
   ];
+}
+
+function pager(suffix, turn) {
+  const range = el("span.muted");
+  const [previous, next] = [["previous", "Previous"], ["next", "Next"]].map(([way, text]) => el("button", { id: way + suffix, onclick: () => turn(way) }, text));
+  const node = el("nav.pager", { "aria-label": suffix ? "Pages, below the list" : "Pages", hidden: true }, range, previous, next);
+  function set(text, hasPrevious, hasNext) {
+    fill(range, text);
+    // A disabled button would drop the keyboard's focus.
+    previous.ariaDisabled = String(!hasPrevious);
+    next.ariaDisabled = String(!hasNext);
+    node.hidden = !hasPrevious && !hasNext;
+  }
+  return { node, set };
 }
 
 function row(status) {
@@ -65,7 +112,8 @@ function row(status) {
   if (status.error) {
     return [[name, el("span.description", sentence(status.error))], badge("Unusable", "bad"), "–", "–", "–", "–"];
   }
-  const end = runsOut(status);
+  const fullest = status.by_scope?.fullest?.[0];
+  const counter = fullest ?? worstCounter(status);
   return [
     [
       el("a", { href: href("sequence", { name }) }, name), " ",
@@ -74,14 +122,16 @@ function row(status) {
     ],
     badge(spec.kind),
     el("code", status.example),
-    rate(status.rate),
-    status.used === undefined ? el("span.muted", scoped(spec) ? "By scope" : "No counter") : meter(status.used),
-    end.tone ? badge(end.text, end.tone) : el("span.muted", end.text),
+    rate(status),
+    counter ? [meter(counter.used), fullest && el("span.description", `In ${fullest.scope}`)] : el("span.muted", noCounter(status)),
+    outlookBadge(outlook(status)),
   ];
 }
 
-function nothing(match, user) {
-  if (match) return empty("No sequence matches", el("p", `No name or description holds “${match}”.`));
+function nothing({ match, view, trail }, user) {
+  if (trail.length) return empty("This page is empty now", el("p", "Go back to the page before."));
+  if (match) return empty("No sequence matches", el("p", `No name or description holds “${match}”${view === "attention" ? ", among those that need attention" : ""}.`));
+  if (view === "attention") return empty("No sequence needs attention", el("p", "Choose another order to see them all."));
   return empty("No sequences yet", el("p", user.role === "admin"
     ? "Choose “New sequence” to define the first."
     : "Those that your token covers appear here once an admin has defined them."));

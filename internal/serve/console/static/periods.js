@@ -1,17 +1,21 @@
 // The calendar behind the chart.
 
+import { wallClock } from "./format.js";
+
 const lengths = { day: "2026-12-25".length, month: "2026-12".length, year: "2026".length };
 
 /** How many periods the chart shows. */
 export const spans = { day: 30, month: 12, year: 10 };
 
-/** Returns today's date in a sequence's zone, which is an IANA name or an offset. */
-export function today(zone = "UTC") {
-  const now = new Date();
-  const [, sign, hours, minutes] = zone.match(/^([+-])(\d\d):(\d\d)$/) ?? [];
-  if (sign) return new Date(+now + Number(sign + (hours * 60 + Number(minutes))) * 60_000).toISOString().slice(0, lengths.day);
-  const parts = new Intl.DateTimeFormat("en", { timeZone: zone, year: "numeric", month: "2-digit", day: "2-digit" }).formatToParts(now);
-  return ["year", "month", "day"].map((type) => parts.find((part) => part.type === type).value).join("-");
+/** Returns today's date in a sequence's zone. */
+export function today(zone) {
+  return wallClock(new Date(), zone).slice(0, lengths.day);
+}
+
+/** Returns what days' rows add up to in the day, month and year of a date. */
+export function totals(days, date) {
+  const sum = (period) => days.filter((row) => row.period.startsWith(period)).reduce((sum, row) => sum + BigInt(row.issued), 0n);
+  return Object.fromEntries(Object.entries(lengths).map(([unit, length]) => [unit, sum(date.slice(0, length))]));
 }
 
 /** Returns the chart's periods, oldest first, ending with the one that holds last. */

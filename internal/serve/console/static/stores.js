@@ -15,6 +15,15 @@ export function healthBadge({ ready, stores, unprotected, warnings }) {
   return warnings && badge(warnings.length > 1 ? `${warnings.length} warnings` : "1 warning", "warn");
 }
 
+/** Says what keeps the server from issuing, or its stores from being safe, if anything does. */
+export function healthNotice({ ready, stores, unprotected }) {
+  const causes = stores.filter((store) => store.error).map((store) => ` ${sentence(store.error)}`);
+  if (ready && !causes.length && !unprotected) return undefined;
+  const headline = !ready ? "This server cannot issue IDs." : causes.length ? "A store is down." : "IDs are not protected.";
+  return el(`p.notice.${ready && !causes.length ? "warn" : "bad"}`,
+    el("strong", headline), causes.length ? causes : unprotected && ` ${sentence(unprotected)}`, " ", el("a", { href: "#/stores" }, "See the stores"));
+}
+
 export async function storesPage({ signal }) {
   const content = el("div", { id: "stores" });
   const show = (health) => refill(content,

@@ -29,11 +29,28 @@ export function debounce(task) {
   }, { cancel });
 }
 
-/** Repeats task while the tab is in view, one run at a time, until signal aborts. */
+const wakers = new Set();
+let paused = false;
+
+/** Stops every repeated task, or with false runs them all at once and carries on. */
+export function pause(wanted) {
+  paused = wanted;
+  for (const wake of wakers) wake();
+}
+
+document.addEventListener("visibilitychange", () => pause(paused));
+
+/** Repeats task while the tab is in view, and whenever it comes back into view, one run at a time, until signal aborts. */
 export async function repeat(task, signal) {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, refreshInterval));
-    if (signal.aborted) return;
-    if (!document.hidden) await task();
+  let woken = Promise.withResolvers();
+  const wake = () => woken.resolve();
+  wakers.add(wake);
+  while (!signal.aborted) {
+    const timer = setTimeout(wake, refreshInterval);
+    await woken.promise;
+    clearTimeout(timer);
+    woken = Promise.withResolvers();
+    if (!signal.aborted && !document.hidden && !paused) await task();
   }
+  wakers.delete(wake);
 }

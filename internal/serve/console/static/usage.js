@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { barChart } from "./chart.js";
 import { el, fill, refill } from "./dom.js";
 import { capital, number } from "./format.js";
-import { label, periodsTo, spans, today, zeroFill } from "./periods.js";
+import { label, periodsTo, spans, today, totals, zeroFill } from "./periods.js";
 import { latest } from "./tasks.js";
 import { failure, table } from "./widgets.js";
 
@@ -13,6 +13,7 @@ export function usageCard(name, zone, scope, signal) {
   let rows = [];
 
   const total = el("p.muted", { id: "total" }, "Loading…");
+  const recent = el("dl.recent", { id: "recent" });
   const pointed = el("p.pointed", { "aria-hidden": "true" });
   const problem = el("div");
   const figures = el("div", { id: "figures" });
@@ -20,18 +21,21 @@ export function usageCard(name, zone, scope, signal) {
 
   const load = latest(async () => {
     const date = today(zone);
-    const { periods } = await api.stats(name, { by, scope: scope(), from: periodsTo(date, by)[0] });
-    return zeroFill(periods ?? [], by, date);
+    const read = async (by, from) => (await api.stats(name, { by, from, scope: scope() })).periods;
+    const [days, periods] = await Promise.all([read("day", [date.slice(0, 4), periodsTo(date, "day")[0]].sort()[0]), by !== "day" && read(by, periodsTo(date, by)[0])]);
+    return [zeroFill(periods || days, by, date), totals(days, date)];
   }, show, (error) => {
     // What was drawn may be for another unit or scope.
     fill(total);
+    fill(recent);
     fill(figures);
     chart.draw([], []);
     refill(problem, failure(error, load));
   });
 
-  function show(latestRows) {
+  function show([latestRows, sums]) {
     rows = latestRows;
+    refill(recent, Object.entries(sums).map(([unit, sum]) => el("div", el("dt", unit === "day" ? "Today" : `This ${unit}`), el("dd.figure", number(sum)))));
     const sum = rows.reduce((sum, row) => sum + BigInt(row.issued), 0n);
     const reserved = rows.some((row) => row.reserved !== undefined);
     fill(problem);
@@ -49,7 +53,7 @@ export function usageCard(name, zone, scope, signal) {
   load();
   const node = el("section.card.usage",
     el("div.heading", el("div", el("h2", "IDs issued"), total), choices),
-    problem, pointed, chart.node,
+    problem, recent, pointed, chart.node,
     el("details", el("summary", "Show as a table"), figures));
   return { node, load };
 }

@@ -31,6 +31,10 @@ export function empty(heading, ...children) {
   return el("div.empty", el("h2", heading), children);
 }
 
+export function needsAdmin(user) {
+  return el("div.card", empty("This needs the admin role", el("p", `Your token has the role ${user.role}.`)));
+}
+
 export function loading() {
   return el("p.loading", "Loading…");
 }

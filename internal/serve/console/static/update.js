@@ -1,0 +1,41 @@
+// The page that changes those fields of a spec that leave its IDs as they are.
+
+import { api, Problem } from "./api.js";
+import { el } from "./dom.js";
+import { fieldLabel, fieldText, scoped } from "./format.js";
+import { fields } from "./kinds.js";
+import { changePage, consequences, specChanges } from "./review.js";
+import { differences, specField, specOf } from "./specform.js";
+
+const effects = {
+  order: ({ order }) => (order === "trend"
+    ? "Each node will take IDs in blocks, so they no longer rise across nodes, and unused ones become gaps."
+    : "Each call will wait for the store, and the blocks that nodes hold become gaps."),
+  keep: ({ keep }) => keep !== "forever" && `A period’s counter is deleted ${keep} after it ends, and that period then issues no more IDs.`,
+  scopes: ({ scopes }) => (scopes ? "Calls with any other scope will be refused." : "Any scope will be allowed."),
+  max: () => "A max can never be lowered again.",
+};
+
+export const updatePage = changePage("Update", ({ name, spec }) => {
+  const has = { max: spec.max && !spec.hide, scopes: scoped(spec) };
+  const updatable = ["description", "order", "runway", "keep", "scopes", "max"].filter((field) => fields[field].kinds.includes(spec.kind) && (!(field in has) || has[field]));
+
+  async function review(typed) {
+    if ("max" in typed && !typed.max) throw new Problem("a max cannot be removed: give a higher one", { field: "max" });
+    const { spec: wanted } = await api.preview(specOf({ ...spec, ...typed }));
+    const changed = differences(spec, wanted);
+    if (!changed.length) throw new Problem("nothing would change: edit a field first");
+    if (changed.includes("max") && BigInt(wanted.max) < BigInt(spec.max)) throw new Problem(`a max can only rise: give more than ${spec.max}`, { field: "max" });
+    return {
+      effects: [specChanges(spec, wanted), consequences(changed.map((field) => effects[field]?.(wanted)), "Every node follows within ten seconds.")],
+      confirm: "Update",
+      run: async () => {
+        // Only what was edited is sent, so that another admin's change to the rest stays.
+        await api.update(name, Object.fromEntries(changed.map((field) => [field, fieldText(wanted[field])])));
+        return { text: `Updated: ${changed.map((field) => fieldLabel(field).toLowerCase()).join(", ")}.` };
+      },
+    };
+  }
+
+  return { about: "These fields leave the look of the IDs as it is. To change that, replace the sequence.", fields: el("div.fields", updatable.map((field) => specField(field, spec))), review };
+});
