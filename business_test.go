@@ -250,7 +250,7 @@ func TestShardedCountersSpeakOfWholeIDs(t *testing.T) {
 	issues(t, s.Shard(0), "1008")
 	ok(t, s.Raise(t.Context(), 1030))
 	issues(t, s.Shard(15), "1055")
-	fails(t, s.Shard(0), idmint.ErrExhausted)
+	fails(t, s.Shard(0), idmint.ErrExhausted, "last value is 1055")
 
 	_, s = onBoxingDay(t, memstore.New(), "P{seq:4}{shard:2}{check} shards=16")
 	issues(t, s.Shard(12345).Once("k"), "P0001099")

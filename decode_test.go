@@ -24,6 +24,9 @@ func TestDecodeShowsOnlyWhatAnIDHolds(t *testing.T) {
 		{"64ff86f4f20640cbbaa30c3b", idmint.Spec{}, []string{`"kind":"objectid","time":"2023-09-11T21:30:28Z","precision":"second"`}},
 		{"INV-2026-000001", idmint.Spec{Template: "INV-{yyyy}-{seq:6}", Zone: "Europe/Berlin"},
 			[]string{`"precision":"year","local":"2026","zone":"Europe/Berlin"`, `"time":"2025-12-31T23:00:00Z"`}},
+		// The clocks skipped this day's midnight, and showed this hour twice.
+		{"20250907-1", idmint.Spec{Template: "{yyyyMMdd}-{seq}", Zone: "America/Santiago"}, []string{`"time":"2025-09-07T04:00:00Z"`}},
+		{"2025102602-1", idmint.Spec{Template: "{yyyyMMddHH}-{seq}", Zone: "Europe/Berlin"}, []string{`"time":"2025-10-26T00:00:00Z"`}},
 		{"25-1", idmint.Spec{Template: "{fy:2}-{seq}", YearStarts: "04-01"}, []string{`"local":"FY2025"`, `"time":"2025-04-01T00:00:00Z"`}},
 		{"1226-0-63", idmint.Spec{Template: "{MMdd}-{seq}-{shard:2}"}, []string{`"kind":"serial","counter":"0","shard":63,"fields":"month:2,day:2,text:1,counter:1,text:1,shard:2"}`}},
 		{"175928847299117063", idmint.Spec{Layout: "time:42,worker:10,sequence:12"}, []string{`"epoch":"2022-01-01T00:00:00Z"`}},

@@ -257,5 +257,5 @@ func (s *Sequence) spent(c *counter, wanted int) error {
 	if c.period != "" {
 		what, fix = what+" in "+period.Spell(c.period), "wait for the next "+d.Shape.Unit.String()+", or "+fix
 	}
-	return fault.Exhausted.New("sequence %q %s (its last value is %d): %s", d.Name, what, d.Shape.Value(d.Shape.Limit), fix)
+	return fault.Exhausted.New("sequence %q %s (its last value is %d): %s", d.Name, what, d.Shape.Last(), fix)
 }

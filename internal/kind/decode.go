@@ -218,7 +218,7 @@ func (sh *Shape) decodeSerial(text, name string) (d Decoded, err error) {
 	if f.Finest != period.Never {
 		wall := f.Wall.UnixMilli()
 		_, end := f.Finest.Around(wall)
-		d.Time, d.until = sh.instantAt(wall).UTC(), sh.instantAt(end).Add(time.Hour) // The clocks may have shown it twice.
+		d.Time, d.until = UTC(period.Reaches(sh.Zone, wall)), UTC(period.Reaches(sh.Zone, end)).Add(time.Hour) // The clocks may have shown it twice.
 		d.Precision, d.Local, d.Zone = f.Finest.String(), period.Spell(f.Finest.Key(wall)), sh.Spec.Zone
 		if f.Milli {
 			d.Precision, d.Local = "millisecond", d.Local+f.Wall.Format(".000")

@@ -152,7 +152,7 @@ func (sh *Shape) resolveSerial() (err error) {
 	s.Step = cmp.Or(s.Step, 1)
 	if err = cmp.Or(sh.checkShardField(), sh.resolveScopes(), sh.resolvePeriods(), sh.resolveCounter(highest)); err == nil && sh.Template.Dated() {
 		from, until := sh.Template.Range()
-		sh.From, sh.Until = sh.instantAt(from).UnixMilli(), sh.instantAt(until).UnixMilli()
+		sh.From, sh.Until = period.Reaches(sh.Zone, from), period.Reaches(sh.Zone, until)
 	}
 	return err
 }
@@ -160,12 +160,6 @@ func (sh *Shape) resolveSerial() (err error) {
 func parseTemplate(s *Spec) (*template.Template, error) {
 	starts, _ := period.ParseYearStart(s.YearStarts) // empty, or refused by its field
 	return template.Parse(s.Template, starts)
-}
-
-// instantAt returns when the zone's clocks show a wall time.
-func (sh *Shape) instantAt(wall int64) time.Time {
-	w := UTC(wall)
-	return time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), w.Nanosecond(), sh.Zone)
 }
 
 // pow10 returns 10 to the power of n, or the largest int64 if that is less.

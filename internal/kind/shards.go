@@ -42,6 +42,14 @@ func (sh *Shape) shardOf(n int64) int { return int(n & (1<<sh.shardBits - 1)) }
 // WithShard completes an ID that a snowflake's generator made from Layout.
 func (sh *Shape) WithShard(id int64, shard int) int64 { return id<<sh.shardBits | int64(shard) }
 
+// Last returns the highest value that a counter shows, with any shard that is added to it.
+func (sh *Shape) Last() int64 {
+	if sh.Sharded() && sh.Template == nil {
+		return sh.Value(sh.Limit) + int64(sh.Spec.Shards-1)
+	}
+	return sh.Value(sh.Limit)
+}
+
 // leaveRoomForShards makes the values of a stamp or counter multiples of its shards, so
 // that a shard can be added to each. It returns the highest value that leaves that room.
 func (sh *Shape) leaveRoomForShards(highest int64) (int64, error) {

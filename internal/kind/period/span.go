@@ -69,6 +69,17 @@ func Bounds(key string, zone *time.Location) (unit Unit, from, to int64, ok bool
 	return unit, from, to, true
 }
 
+// Reaches returns the first instant at which the zone's clocks show a wall time, or skip it.
+func Reaches(zone *time.Location, wall int64) int64 {
+	for at := wall - reach; ; {
+		offset, next := offsetAt(zone, at)
+		if wall-offset < next {
+			return max(at, wall-offset)
+		}
+		at = next
+	}
+}
+
 // Latest returns the greatest key shown at any instant up to ms. It differs
 // from At's only after the clocks were turned back.
 func Latest(unit Unit, zone *time.Location, ms int64) string {
