@@ -75,8 +75,10 @@ func (c *witnessCmd) Run(ctx context.Context, a *app) error {
 
 func (c *witnessCmd) drop(ctx context.Context, a *app, st, w store.Store) error {
 	err := witness.Drop(ctx, st, w, c.Force)
-	if err != nil && w != nil && !a.typed["witness"] {
-		w = nil // the one in the variable may well be gone
+	// The one in the variable may well be gone, or be the next one. But if it answers and
+	// finds fault with the store, that stands.
+	if err != nil && w != nil && !a.typed["witness"] && (c.Force || errors.Is(err, fault.Unavailable) || fault.FieldOf(err) == "witness") {
+		w = nil
 		err = witness.Drop(ctx, st, nil, c.Force)
 	}
 	switch {

@@ -219,7 +219,7 @@ func TestAMoveCarriesThePairing(t *testing.T) {
 		x.wantAlarms(moved)
 
 		x.s.restore(backup) // which loses the mark of the move
-		x.refused(errOf(n.Reserve(ctx, taking("a//", 1))), idmint.ErrUnsafeStore, "is the witness of the store with ID")
+		x.refused(errOf(n.Reserve(ctx, taking("a//", 1))), idmint.ErrUnsafeStore, "before the move")
 	})
 }
 
@@ -259,6 +259,21 @@ func TestAnOldDropInARestoredStoreReleasesNobody(t *testing.T) {
 		x.refused(errOf(n.Reserve(ctx, taking("a//", 1))), idmint.ErrUnavailable, "witness")
 		x.w.down.Store(false)
 		x.take(n, "a//", 1, 5)
+	})
+}
+
+func TestADropThatDoesNotHoldSaysSo(t *testing.T) {
+	onSite(t, func(x *site) {
+		x.node().Close()
+		x.ok(witness.Drop(ctx, x.s.link(), x.w.link(), false))
+		backup := x.s.backup()
+		n := x.node()
+		x.take(n, "a//", 5, 0)
+		n.Close()
+		x.s.restore(backup)
+		x.refused(witness.Drop(ctx, x.s.link(), x.w.link(), false), idmint.ErrConflict, "run the drop again")
+		x.ok(witness.Drop(ctx, x.s.link(), x.w.link(), false))
+		x.wantValues("a//", 5, 5)
 	})
 }
 

@@ -128,6 +128,10 @@ func (p *Pair) agreeWithoutWitness(f facts, inStore []byte, in intent, away erro
 		}
 		return &agreement{store: inStore, shown: show(f.store)}, nil
 	}
+	if failed := (unusable{}); in >= starting && !f.store.HasWitness() && errors.As(away, &failed) {
+		return nil, fault.KindOf(away).New("%s has no witness now, and cannot be paired with %s: "+
+			"check that address, or leave out --witness and IDMINT_WITNESS (%w)", p.store, p.witness, failed.error)
+	}
 	return nil, away
 }
 

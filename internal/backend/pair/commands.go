@@ -151,7 +151,10 @@ func Drop(ctx context.Context, st, w store.Store, force bool) error {
 	}); err != nil || w == nil {
 		return transfer.Blame(st, err)
 	}
-	_, err = forCommand(st, w).agree(ctx, running)
+	a, err := forCommand(st, w).agree(ctx, running)
+	if err == nil && !a.released {
+		return fault.Conflict.New("%s still has its witness, as a node has just paired them again, or it had gone back to an earlier drop: run the drop again", st)
+	}
 	return err
 }
 

@@ -126,6 +126,9 @@ func (f facts) latest() (*identity.Pairing, error) {
 	// After a move the store holds the pairing of the one that it was moved from.
 	moved := ours != nil && (ours.Store == theirs.Store || ours.Witness == f.witness.ID && !ours.Dropped && ours.Number > theirs.Number)
 	switch {
+	case theirs.Store != f.store.ID && !moved && ours != nil && ours.Witness == f.witness.ID:
+		return nil, fault.Unsafe.In("store", "%s was moved to the store with ID %s, as its witness %s shows, and has since gone back to before the move: "+
+			"use that store, as this one would repeat its IDs", f.storeName, theirs.Store, f.witnessName)
 	case theirs.Store != f.store.ID && !moved:
 		return nil, fault.Unsafe.In("witness", "%s is the witness of the store with ID %s, and %s has the ID %s: check both addresses; "+
 			"a store that was emptied is filled again with idmint witness --refill", f.witnessName, theirs.Store, f.storeName, f.store.ID)

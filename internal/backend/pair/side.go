@@ -43,8 +43,13 @@ func (s side) blame(err error) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
 		return err
 	}
-	return cmp.Or(fault.KindOf(err), fault.Unavailable).New("the witness %s cannot be used, and no IDs are reserved without it: bring it back, or give it up with idmint witness --drop (%w)", s.Store, err)
+	return cmp.Or(fault.KindOf(err), fault.Unavailable).New("the witness %s cannot be used, and no IDs are reserved without it: bring it back, or give it up with idmint witness --drop (%w)", s.Store, unusable{err})
 }
+
+// unusable is the witness's own error, inside the advice that blame gives.
+type unusable struct{ error }
+
+func (u unusable) Unwrap() error { return u.error }
 
 func (s side) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
 	r.Key = keys.Witnessed + r.Key
