@@ -67,6 +67,24 @@ func TestADateSharesTheClocksCounter(t *testing.T) {
 	equal(t, stats[0].Issued, 5)
 }
 
+func TestABlockInHandServesOnlyWhatTheStoreWould(t *testing.T) {
+	clock := newDial(boxingDay)
+	mint := open(t, memstore.New(), clock.option())
+	s := define(t, mint, specOf("{scope}-{yyMMdd}-{seq}-{shard:1} shards=4 scopes=WEB keep=7d order=trend")).Scope("web")
+	early := s.On(day("2026-12-20"))
+	for n := 1; n <= 300; n++ {
+		issues(t, early.Shard(int64(n)), fmt.Sprintf("WEB-261220-%d-%d", n, n%4))
+		issues(t, s.On(day("2026-12-21")).Shard(1), fmt.Sprintf("WEB-261221-%d-1", n))
+		issues(t, s.Shard(2), fmt.Sprintf("WEB-261226-%d-2", n))
+	}
+	fails(t, early, idmint.ErrInvalid, "give a shard key")
+	for range 2 {
+		issues(t, early.Shard(0).Once("k"), "WEB-261220-301-0")
+	}
+	clock.add(48 * time.Hour)
+	fails(t, early.Shard(0), idmint.ErrInvalid, "lengthen keep")
+}
+
 func TestWrongCallsSpendNothing(t *testing.T) {
 	on := func(date string) func(*idmint.Sequence) *idmint.Sequence {
 		return func(s *idmint.Sequence) *idmint.Sequence { return s.On(day(date)) }
@@ -376,6 +394,7 @@ func TestASerialTakesOneAllocation(t *testing.T) {
 var serialBenchmarks = []string{
 	"INV-{yyyy}-{seq:9}", "INV/{fy:2}-{fyend:2}/{seq:3+} year_starts=04-01", "{seq:7:crockford}{check:seq}", "INV-{yyyy}-{seq:9}{check:alnum}",
 	"RF{check:rf}{yyyy}{seq:9}", "3571285200{seq:9}{check:gs1}", "{scope}-{seq} scopes=WEB", "P{yy}{seq:9}{shard:2} shards=16",
+	"L{yyyy}{DDD}-{seq:9}",
 }
 
 func serialCall(tb testing.TB, spec string) func() {
@@ -384,6 +403,8 @@ func serialCall(tb testing.TB, spec string) func() {
 		s = s.Scope("WEB")
 	} else if strings.Contains(spec, "{shard") {
 		s = s.Shard(5)
+	} else if strings.Contains(spec, "{DDD}") {
+		s = s.On(day("2025-03-01"))
 	}
 	return func() { must(s.NextString(ctx)) }
 }

@@ -106,6 +106,10 @@ func (s *Sequence) NextString(ctx context.Context) (string, error) {
 		if id, ok, err := seq.NextText(ctx); ok || err != nil && !seq.Replaced(ctx, err) {
 			return id, err
 		}
+	} else if s.key == nil && s.ref == nil {
+		if id, ok := s.seq.Latest().TextInHand(ctx, s.call); ok {
+			return id, nil
+		}
 	}
 	var one [1]string
 	err := s.FillStrings(ctx, one[:])

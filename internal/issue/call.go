@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/kind/period"
 )
@@ -62,9 +63,19 @@ func (s *Sequence) Check(ctx context.Context, call Call, use Use) (_ Call, err e
 	return call, err
 }
 
+// checkedDate is a date that a definition allowed within one second of the clock.
+type checkedDate struct {
+	definition   *catalog.Definition
+	date, second int64
+	period       string
+}
+
 // periodOn returns the period of a call's date, if that may be used.
 func (s *Sequence) periodOn(ctx context.Context, date int64, use Use) (string, error) {
 	n, d, now := s.node, s.current(ctx).definition, s.node.Clock.Now()
+	if last := s.lastDate.Load(); last != nil && last.definition == d && last.date == date && last.second == now/1000 {
+		return last.period, nil
+	}
 	key, err := d.Shape.PeriodOn(d.Name, date, now)
 	switch {
 	case err != nil || use == Reads:
@@ -76,6 +87,9 @@ func (s *Sequence) periodOn(ctx context.Context, date int64, use Use) (string, e
 		if err = n.Catalog.NeedFormat2(ctx, "a date in a period that has yet to begin"); err == nil {
 			n.format2.Store(true)
 		}
+	}
+	if err == nil && use != Reads {
+		s.lastDate.Store(&checkedDate{d, date, now / 1000, key})
 	}
 	return key, err
 }

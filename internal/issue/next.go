@@ -73,6 +73,28 @@ func (s *Sequence) NextText(ctx context.Context) (id string, ok bool, err error)
 	return st.counter.printer.Text(ordinal, now+st.span.Offset, 0), true, nil
 }
 
+// TextInHand is NextText for a call with a scope, a date or a shard. It serves only from
+// a block in hand, and leaves every error for Fill to find again.
+func (s *Sequence) TextInHand(ctx context.Context, call Call) (id string, ok bool) {
+	if st := s.state.Load(); st.definition.Shape.Template == nil || st.policy.Runway == 0 {
+		return "", false
+	}
+	call, err := s.Check(ctx, call, Issues)
+	if err != nil {
+		return "", false
+	}
+	at, err := s.locate(ctx, &call)
+	if err != nil {
+		return "", false
+	}
+	if b := at.counter.batcher.Block(at.policy); b != nil {
+		if ordinal, ok := b.Take(); ok {
+			return at.text(&call, ordinal), true
+		}
+	}
+	return "", false
+}
+
 // one takes an ordinal from the counter of a state, or returns 0.
 func (s *Sequence) one(ctx context.Context, st *state) (ordinal, now int64, err error) {
 	if s.readsClock {
@@ -108,21 +130,19 @@ func Fill[N ~int64](ctx context.Context, s *Sequence, call Call, numbers []N, te
 		end := min(done+part, len(numbers))
 		at, err := take(ctx, s, call, numbers[done:end])
 		for i := done; err == nil && i < end; i++ {
-			switch p := at.counter.printer; {
+			switch {
 			case s.texts != nil:
 				texts[i], err = s.texts.Next()
 			case s.flakes != nil:
 				var id int64
 				id, err = s.flakes.Next(ctx)
 				numbers[i] = N(sh.WithShard(id, call.shard))
-			case call.Dated:
-				texts[i] = p.Text(int64(numbers[i]), call.Date, call.shard)
 			case sh.Template != nil:
-				texts[i] = p.Text(int64(numbers[i]), at.now+at.span.Offset, call.shard)
+				texts[i] = at.text(&call, int64(numbers[i]))
 			case call.Day != "":
 				numbers[i] = N(sh.Value(int64(numbers[i])))
 			default:
-				numbers[i] = N(p.Number(int64(numbers[i]), at.now, call.shard))
+				numbers[i] = N(at.counter.printer.Number(int64(numbers[i]), at.now, call.shard))
 			}
 			if err != nil {
 				done, day = i, at.counter.day.Load().Key
@@ -161,7 +181,7 @@ func (s *Sequence) Unused(call Call, day string, n int) {
 // take finds the counter of a call and, if the kind has ordinals, takes them from it.
 func take[N ~int64](ctx context.Context, s *Sequence, call Call, ordinals []N) (place, error) {
 	for waited := time.Duration(0); ; {
-		at, err := s.locate(ctx, call)
+		at, err := s.locate(ctx, &call)
 		if err != nil || s.flakes != nil || s.texts != nil {
 			return at, err
 		}
@@ -190,8 +210,17 @@ type place struct {
 	now     int64
 }
 
+// text returns the ID of a serial.
+func (at *place) text(call *Call, ordinal int64) string {
+	wall := at.now + at.span.Offset
+	if call.Dated {
+		wall = call.Date
+	}
+	return at.counter.printer.Text(ordinal, wall, call.shard)
+}
+
 // locate finds the place of a call, and leaves it in the state for the fast path.
-func (s *Sequence) locate(ctx context.Context, call Call) (at place, err error) {
+func (s *Sequence) locate(ctx context.Context, call *Call) (at place, err error) {
 	st := s.current(ctx)
 	if st.err != nil {
 		return at, st.err

@@ -13,7 +13,7 @@ import (
 // Ranges issues n IDs of a counter as ranges, without visiting each.
 func (s *Sequence) Ranges(ctx context.Context, call Call, n int64) ([]draw.Range, error) {
 	for {
-		at, err := s.locate(ctx, call)
+		at, err := s.locate(ctx, &call)
 		if err != nil {
 			return nil, err
 		}

@@ -46,8 +46,9 @@ type Sequence struct {
 	number      int64 // what {node} prints
 	unfit       error // why the node's own settings keep it from issuing
 
-	parsed  atomic.Pointer[parsed]
-	sweptAt atomic.Int64
+	parsed   atomic.Pointer[parsed]
+	lastDate atomic.Pointer[checkedDate]
+	sweptAt  atomic.Int64
 
 	// used is set once the node knows that this shape has had a grant, after which only a
 	// template that prints other IDs can replace it.
