@@ -26,7 +26,7 @@ func (exportCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	file, unusable := specfile.Writer{JSON: a.JSON}, 0
+	file, unusable, imported := specfile.Writer{JSON: a.JSON}, 0, 0
 	for d, err := range b.Export(ctx, "") {
 		if err != nil {
 			return err
@@ -34,6 +34,9 @@ func (exportCmd) Run(ctx context.Context, a *app) error {
 		if d.Error != "" && !d.Retired {
 			unusable++
 			a.log.Warn(d.Error)
+		}
+		if d.Origin != nil && !d.Retired {
+			imported++
 		}
 		if !isTwin(d.Name) {
 			file.Add(d)
@@ -49,6 +52,9 @@ func (exportCmd) Run(ctx context.Context, a *app) error {
 	}
 	if err := specfile.CheckSize([]byte(text)); err != nil {
 		a.warnf("for idmint apply, %v", err)
+	}
+	if imported > 0 {
+		a.warnf("the file has the imported sequences (%d) as plain counters, with no tags or tables: on another store, run idmint import again before it issues", imported)
 	}
 	if unusable > 0 {
 		return fault.Unsafe.New("the file lacks %d of the sequences, which this release cannot use: upgrade idmint", unusable)

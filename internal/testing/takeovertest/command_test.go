@@ -100,6 +100,16 @@ func testCommand(s site) {
 	sh.env = append(sh.env, "IDMINT_BESIDE="+db)
 	sh.run(0, "101", "next order")
 
+	// An export leaves the table out, and an import puts it back.
+	sh.run(0, "run idmint import again", "export")
+	exported, err := sh.command("export").Output()
+	must(s, err)
+	file, other := servertest.File(s, string(exported)), s.shell()
+	sh.run(0, "", "apply --check "+file)
+	other.run(0, "", "apply "+file)
+	other.run(0, "101    defined", "import leaf --from "+db)
+	other.run(1, "--beside", "next order")
+
 	// Leaf's --no-auth leaves idmint's own routes to the token file.
 	sh.env = append(sh.env, "IDMINT_TOKEN_FILE="+servertest.File(s, "tokens: [{name: ops, token: 0123456789abcdef0123456789abcdef, role: admin}]"))
 	old, own := sh.serve("leaf", "--no-auth")
