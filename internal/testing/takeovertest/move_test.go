@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/serve/server/servertest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 )
 
 // The rows' steps are small, so that the old generators move them all the time.
@@ -64,7 +65,7 @@ func (c *caller) run(ctx context.Context, s site, route string, all *issued) {
 // moveCallers moves busy callers one at a time to two servers, back, and over again for
 // good. No call may fail, and no ID repeat.
 func (s site) moveCallers(generator, old string, routes []string, databases ...string) {
-	const callsEach = 30 // between one step and the next
+	callsEach := int64(testserver.Size(10, 30)) // between one step and the next
 	sh := s.shell()      // first, or the callers would compete with the compiler
 	ctx, stop := context.WithCancel(s.Context())
 	var running sync.WaitGroup
