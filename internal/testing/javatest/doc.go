@@ -1,0 +1,2 @@
+// Package javatest runs the tests of clients/java, and its example as a user would.
+package javatest
