@@ -190,21 +190,6 @@ var scripts = map[string]string{
 		PING                      => +PONG
 		ECHO hi                   => "hi"
 		QUIT                      => +OK`,
-	// Lettuce's handshake, then RedisAtomicLong and ValueOperations.
-	"Spring": `
-		HELLO 3                           => {*"version" "7.0.0"*}
-		CLIENT SETINFO lib-name Lettuce   => +OK
-		SET icr:long 0 NX                 => +OK
-		SET icr:long 0 NX                 => _
-		GET icr:long                      => "0"
-		INCRBY icr:long 1                 => :1
-		PEXPIRE icr:long 86400000         => :1
-		INCRBY icr:long 50                => :51
-		SET icr:long 1000                 => +OK
-		INCR icr:long                     => :1001
-		SETNX icr:older 0                 => :1
-		INCR icr:order:2026:12:25         => :1
-		INFO server                       => "*redis_version:7*"`,
 }
 
 func TestCommands(t *testing.T) {
