@@ -66,7 +66,7 @@ func TestExampleOutlivesAServer(t *testing.T) {
 			if saved != total {
 				t.Errorf("%d of %d rows were saved", saved, total)
 			}
-			wantIn(t, secondURL+"/metrics", `idmint_token_ids_total{`)
+			wantIn(t, secondURL+"/metrics", `idmint_ids_total{protocol="http"`)
 			wantIn(t, shop+"/actuator/health", `"ready":false`)
 		})
 	}
