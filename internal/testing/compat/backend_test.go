@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/idmint/idmint/internal/testing/testserver"
 )
@@ -144,6 +146,42 @@ func redisBackend(server *testserver.RedisGroup) backend {
 				} else {
 					must(t, client.Set(t.Context(), words[0], words[1], 0).Err())
 				}
+			}
+		},
+	}
+}
+
+// mongoDBBackend writes each document's collection, then a tab and its extended JSON.
+func mongoDBBackend(t *testing.T) backend {
+	server := testserver.MongoDB(t)
+	database := func(t *testing.T, url string) *mongo.Database {
+		return server.Client.Database(strings.TrimPrefix(pathOf(t, url), "/"))
+	}
+	return backend{
+		extension: ".txt",
+		fresh:     server.Fresh,
+		dump: func(t *testing.T, url, file string) {
+			db := database(t, url)
+			names, err := db.ListCollectionNames(t.Context(), bson.D{})
+			must(t, err)
+			var lines []string
+			for _, name := range names {
+				cursor, err := db.Collection(name).Find(t.Context(), bson.D{})
+				must(t, err)
+				for cursor.Next(t.Context()) {
+					lines = append(lines, name+"\t"+cursor.Current.String())
+				}
+				must(t, cursor.Err())
+			}
+			writeLines(t, file, sorted(lines))
+		},
+		load: func(t *testing.T, url, file string) {
+			for _, line := range readLines(t, file) {
+				name, text, _ := strings.Cut(line, "\t")
+				var document bson.D
+				must(t, bson.UnmarshalExtJSON([]byte(text), true, &document))
+				_, err := database(t, url).Collection(name).InsertOne(t.Context(), document)
+				must(t, err)
 			}
 		},
 	}

@@ -2,7 +2,6 @@ package compat
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -76,6 +75,8 @@ func (h *heir) recall(n node) {
 			if ids := n.draw(seq.Once(f.Key), len(f.Answer)); !slices.Equal(ids, f.Answer) {
 				h.t.Errorf("the idempotency key of %v gives %v, and gave %v", f.series, ids, f.Answer)
 			}
+		case f.Entry != nil:
+			h.recallEntry(n, f)
 		case f.Retired:
 			_, err := seq.NextString(ctx)
 			h.refused("drawing from the retired "+f.Name, err, idmint.ErrRetired)
@@ -85,9 +86,30 @@ func (h *heir) recall(n node) {
 	}
 }
 
+// recallEntry finds a gapless number in each way, and asks for its reference again.
+func (h *heir) recallEntry(n node, f fact) {
+	ctx, seq, was := h.t.Context(), n.sequence(f.series), parse[idmint.Entry](h.t, f.Entry)
+	entries := n.audit(f.series)
+	if i := slices.IndexFunc(entries, func(e idmint.Entry) bool { return e.ID == was.ID }); i < 0 {
+		h.t.Errorf("the audit of %v lacks %s", f.series, was.ID)
+	} else {
+		h.keeps(f.series, f.Entry, encode(h.t, entries[i]))
+	}
+	byID, idErr := seq.FindID(ctx, was.ID)
+	byRef, refErr := seq.FindRef(ctx, was.Ref)
+	if byID.Ref != was.Ref || byRef.ID != was.ID {
+		h.t.Errorf("%s is found as %+v (%v) and %+v (%v)", f.Entry, byID, idErr, byRef, refErr)
+	}
+	id, err := seq.Scope(was.Scope).Ref(was.Ref).NextString(ctx)
+	if was.Status == idmint.EntryVoid {
+		h.refused("asking for the void "+was.ID, err, idmint.ErrConflict)
+	} else if id != was.ID {
+		h.t.Errorf("the reference of %s gives %q and %v", was.ID, id, err)
+	}
+}
+
 // keeps checks that a JSON object has all its old fields. It may have gained some.
 func (h *heir) keeps(s series, old, now []byte) {
-	type object = map[string]json.RawMessage
 	fields := parse[object](h.t, now)
 	for name, was := range parse[object](h.t, old) {
 		if !bytes.Equal(fields[name], was) {
@@ -126,6 +148,9 @@ func (h *heir) isDropped(s series) bool {
 func (h *heir) claimWorker(n node) {
 	for _, f := range h.facts {
 		if seq := n.sequence(f.series); f.Spec != nil && seq.Kind() == idmint.Snowflake {
+			if seq.Spec().Shards > 0 {
+				seq = seq.Shard(shardKey)
+			}
 			_, err := seq.Next(h.t.Context())
 			h.refused("taking the worker of "+f.Name, err, idmint.ErrNoWorker)
 		}

@@ -4,11 +4,11 @@
 //
 //	go test ./internal/testing/compat -run TestAPI -update
 //
-// TestFormat1 loads the stores in testdata/format1 onto real servers, and carries on
-// from them. They are never rewritten. To write the store of a new set-up:
+// TestFormat1 and TestFormat2 load the stores under testdata onto real servers, and carry
+// on from them. They are never rewritten. To write the store of a new set-up:
 //
-//	go test ./internal/testing/compat -run TestFormat1/NAME -write
+//	go test ./internal/testing/compat -run TestFormat2/NAME -write
 //
-// TestFormat1Marks does the same for the stores that a move or a new keep has marked.
+// The tests of marks do the same for states that a store only passes through.
 // Other tests run the released command itself, which they build from the git history.
 package compat

@@ -2,49 +2,108 @@ package compat
 
 import (
 	"flag"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/idmint/idmint/internal/testing/testserver"
+	"github.com/idmint/idmint/store"
+	"github.com/idmint/idmint/store/witness"
 )
 
-var write = flag.Bool("write", false, "write the stores of testdata/format1 first; one that exists is refused")
+var write = flag.Bool("write", false, "write the test's store under testdata first; one that exists is refused")
+
+// setups are those of which every format has a store, by the name of its folder.
+var setups = map[string]func(*testing.T) setup{
+	"sqlite":    single(sqliteBackend),
+	"mysql":     single(mysqlBackend),
+	"mariadb":   single(mariaDBBackend),
+	"postgres":  single(postgresBackend),
+	"redis":     single(func(t *testing.T) backend { return redisBackend(testserver.Redis(t)) }),
+	"zookeeper": single(zooKeeperBackend),
+	"etcd":      single(etcdBackend),
+	"group":     func(t *testing.T) setup { return setup{backend: sqliteBackend(t), members: 3} },
+}
+
+func single(start func(*testing.T) backend) func(*testing.T) setup {
+	return func(t *testing.T) setup { return setup{backend: start(t), members: 1} }
+}
 
 func TestFormat1(t *testing.T) {
-	for _, c := range []struct {
-		name    string
-		start   func(*testing.T) backend
-		members int
-	}{
-		{"sqlite", sqliteBackend, 1},
-		{"mysql", mysqlBackend, 1},
-		{"mariadb", mariaDBBackend, 1},
-		{"postgres", postgresBackend, 1},
-		{"redis", func(t *testing.T) backend { return redisBackend(testserver.Redis(t)) }, 1},
-		{"zookeeper", zooKeeperBackend, 1},
-		{"etcd", etcdBackend, 1},
-		{"group", sqliteBackend, 3},
-	} {
-		t.Run(c.name, func(t *testing.T) {
+	for name, start := range setups {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := setup{backend: c.start(t), members: c.members}
-			dir := s.folder(t)
+			s, dir := start(t), folder(t, "format1")
 			report(t, carryOn(t, s.load(t, dir), readHistory(t, dir)))
 			t.Run("upgrade", func(t *testing.T) { s.testUpgrade(t, dir) })
 		})
 	}
-	t.Run("fence", testFence)
+	t.Run("fence", func(t *testing.T) {
+		t.Parallel()
+		server := testserver.Redis(t)
+		s, dir := fenced(t, server), folder(t, "format1")
+		s.testFence(t, server.Nodes[0], dir)
+		t.Run("upgrade", func(t *testing.T) { s.testUpgrade(t, dir) })
+	})
+}
+
+func TestFormat2(t *testing.T) {
+	all := maps.Clone(setups)
+	all["mongodb"], all["witness"] = single(mongoDBBackend), witnessed
+	for name, start := range all {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t)
+			dir := s.written(t)
+			report(t, carryOn(t, s.load(t, dir), readHistory(t, dir)))
+			if s.witness != nil {
+				t.Run("refilled", func(t *testing.T) { s.testRefill(t, dir) })
+			}
+		})
+	}
+	t.Run("fence", func(t *testing.T) {
+		t.Parallel()
+		server := testserver.Redis(t)
+		s := fenced(t, server)
+		s.testFence(t, server.Nodes[0], s.written(t))
+	})
+}
+
+func fenced(t *testing.T, server *testserver.RedisGroup) setup {
+	return setup{backend: sqliteBackend(t), members: 1, fence: new(redisBackend(server))}
+}
+
+func witnessed(t *testing.T) setup {
+	return setup{backend: sqliteBackend(t), members: 1, witness: new(sqliteBackend(t))}
 }
 
 // folder returns where the test's store is kept.
-func (s setup) folder(t *testing.T) string {
-	dir := filepath.Join(root, "testdata", "format1", path.Base(t.Name()))
+func folder(t *testing.T, format string) string {
+	return filepath.Join(root, "testdata", format, path.Base(t.Name()))
+}
+
+// written is folder for the format that this release writes.
+func (s setup) written(t *testing.T) string {
+	dir := folder(t, "format2")
 	if *write {
 		s.write(t, dir)
 	}
 	return dir
+}
+
+// testRefill carries on from the witness alone, which holds no statistics or idempotency keys.
+func (s setup) testRefill(t *testing.T, dir string) {
+	at := s.load(t, dir)
+	at.urls = []string{s.backend.fresh(t)}
+	at.withPair(t, func(st, w store.Store) {
+		_, err := witness.Refill(t.Context(), st, w, false)
+		must(t, err)
+	})
+	facts := slices.DeleteFunc(readHistory(t, dir), func(f fact) bool { return f.Days != nil || f.Answer != nil })
+	report(t, carryOn(t, at, facts))
 }
 
 func report(t *testing.T, surprises []string) {
@@ -54,13 +113,8 @@ func report(t *testing.T, surprises []string) {
 	}
 }
 
-func testFence(t *testing.T) {
-	t.Parallel()
-	server := testserver.Redis(t)
-	s := setup{backend: sqliteBackend(t), members: 1, fence: new(redisBackend(server))}
-	dir := s.folder(t)
-	facts, redis := readHistory(t, dir), server.Nodes[0]
-
+func (s setup) testFence(t *testing.T, redis *testserver.RedisNode, dir string) {
+	facts := readHistory(t, dir)
 	t.Run("Redis has restarted", func(t *testing.T) {
 		redis.Kill() // with -write, it is the primary that the windows name
 		redis.Start()
@@ -84,5 +138,4 @@ func testFence(t *testing.T) {
 		}
 		report(t, surprises)
 	})
-	t.Run("upgrade", func(t *testing.T) { s.testUpgrade(t, dir) })
 }

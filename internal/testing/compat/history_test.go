@@ -29,6 +29,8 @@ type fact struct {
 	// Answer is what the idempotency key Key gave.
 	Key    string   `json:"key,omitempty"`
 	Answer []string `json:"answer,omitempty"`
+	// Entry is one of a gapless sequence, as its audit gave it.
+	Entry json.RawMessage `json:"entry,omitempty"`
 	// Dropped says that the period of firstDay was dropped.
 	Dropped bool `json:"dropped,omitempty"`
 	Retired bool `json:"retired,omitempty"`

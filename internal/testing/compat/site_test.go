@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"crypto/rand"
 	"log/slog"
 	"path/filepath"
 	"strconv"
@@ -12,25 +13,27 @@ import (
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/fence"
 	"github.com/idmint/idmint/store/stripe"
+	"github.com/idmint/idmint/store/witness"
 )
 
-// The numbers of the nodes that wrote the stores.
+// The numbers of the nodes that wrote the stores, and of their calls.
 const (
 	nodeNumber   = 42
 	workerNumber = 7
+	shardKey     = 12345
 )
 
-// setup is a way to run idmint: one store, a group, or a store behind a fence.
+// setup is a way to run idmint: one store, a group, or a store with a fence or a witness.
 type setup struct {
-	backend backend
-	members int
-	fence   *backend
+	backend        backend
+	members        int
+	fence, witness *backend
 }
 
 // site is a setup's stores on running servers.
 type site struct {
-	urls  []string
-	fence string
+	urls           []string
+	fence, witness string
 	// parts hold each of those URLs with its backend, by the name of its file.
 	parts map[string]part
 }
@@ -56,6 +59,9 @@ func (s setup) fresh(t *testing.T) site {
 	}
 	if s.fence != nil {
 		at.fence = add("fence", *s.fence)
+	}
+	if s.witness != nil {
+		at.witness = add("witness", *s.witness)
 	}
 	return at
 }
@@ -93,13 +99,24 @@ func (s site) withStores(t *testing.T, use func([]store.Store)) {
 	use(stores)
 }
 
+// withPair opens the store and its witness for the length of a call.
+func (s site) withPair(t *testing.T, use func(st, w store.Store)) {
+	site{urls: []string{s.urls[0], s.witness}}.withStores(t, func(stores []store.Store) { use(stores[0], stores[1]) })
+}
+
 // withNode runs a node whose clock stands still for the length of a call.
 func (s site) withNode(t *testing.T, now time.Time, use func(node), opts ...idmint.Option) {
+	if s.witness != "" {
+		s.urls = []string{s.urls[0], s.witness}
+	}
 	s.withStores(t, func(stores []store.Store) {
 		st, err := stores[0], error(nil)
-		if s.fence != "" {
+		switch {
+		case s.fence != "":
 			st, err = fence.Open(t.Context(), st, s.fence)
-		} else if len(stores) > 1 {
+		case s.witness != "":
+			st, err = witness.Open(t.Context(), st, stores[1], witness.WithLogger(slog.New(slog.DiscardHandler)))
+		case len(stores) > 1:
 			st, err = stripe.Open(t.Context(), stores...)
 		}
 		must(t, err)
@@ -138,8 +155,26 @@ func (n node) sequence(s series) *idmint.Sequence {
 func (n node) draw(seq *idmint.Sequence, count int) []string {
 	n.t.Helper()
 	ids := make([]string, count)
-	must(n.t, seq.FillStrings(n.t.Context(), ids))
+	if seq.Spec().Shards > 0 {
+		seq = seq.Shard(shardKey)
+	}
+	if !seq.Spec().Gapless {
+		must(n.t, seq.FillStrings(n.t.Context(), ids))
+		return ids
+	}
+	for i := range ids {
+		must(n.t, seq.Ref("ü/"+rand.Text()).FillStrings(n.t.Context(), ids[i:i+1]))
+	}
 	return ids
+}
+
+func (n node) audit(s series) (entries []idmint.Entry) {
+	n.t.Helper()
+	for entry, err := range n.sequence(s).Audit(n.t.Context(), idmint.AuditQuery{}) {
+		must(n.t, err)
+		entries = append(entries, entry)
+	}
+	return entries
 }
 
 func (n node) decode(s series, id string) idmint.Parts {

@@ -11,6 +11,7 @@ import (
 	"github.com/idmint/idmint/internal/serve/server/servertest"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/stripe"
+	"github.com/idmint/idmint/store/witness"
 )
 
 // entry is a sequence that the stores hold.
@@ -40,6 +41,25 @@ var catalogue = []entry{
 	{name: "request", spec: `{"kind":"uuid7"}`, chancy: true},
 	{name: "upload", spec: `{"kind":"ulid"}`, chancy: true},
 	{name: "legacy", spec: `{"kind":"counter"}`},
+	{name: "fiscal", spec: `{"kind":"serial","template":"{scope}/{fy:4}-{fyend:2}/Q{Q}/{seq:2+}","year_starts":"04-01","scopes":["IN","UK"],"max":"999999"}`, scopes: "IN UK"},
+	{name: "batch", spec: `{"kind":"serial","template":"{YYYY}W{ww}-{seq:4:base36}{check:alnum}","reset":"week"}`},
+	{name: "letter", spec: `{"kind":"serial","template":"{yyyy+543}{MMM}{d}/{roman}/{M}/{DDD}/{seq:4:letters}"}`, daily: true},
+	{name: "voucher", spec: `{"kind":"serial","template":"{seq:7:crockford}{check:seq}","hide":true}`},
+	{name: "link", spec: `{"kind":"serial","template":"{seq:6:base62}","hide":true}`},
+	{name: "creditor", spec: `{"kind":"serial","template":"RF{check:rf}{seq:6}"}`},
+	{name: "transfer", spec: `{"kind":"serial","template":"{yyyy}{seq:6}{check:mod97}"}`},
+	{name: "pallet", spec: `{"kind":"serial","template":"357128520{seq:8}{check:gs1}"}`},
+	{name: "customer", spec: `{"kind":"serial","template":"{seq:7}{check:mod11}"}`},
+	{name: "cart", spec: `{"kind":"counter","shards":8}`},
+	{name: "sale", spec: `{"kind":"stamp","shards":4}`, daily: true},
+	{name: "shelf", spec: `{"kind":"serial","template":"{shard:2}-{seq:4:hex}","shards":16}`},
+	{name: "message", spec: `{"kind":"snowflake","shards":4}`, chancy: true},
+	{name: "sensor", spec: `{"kind":"snowflake","layout":"time:39,worker:8,sequence:16","tick":"10ms"}`, chancy: true},
+	{name: "object", spec: `{"kind":"typeid","prefix":"obj"}`, chancy: true},
+	{name: "bill", spec: `{"kind":"serial","template":"{scope}-{yyyy}-{seq:5}","gapless":true}`, scopes: "north south"},
+	{name: "till", spec: `{"kind":"counter","gapless":true,"description":"Raised above 700"}`},
+	{name: "widened", spec: `{"kind":"serial","template":"W{seq:7}","hide":true}`},
+	{name: "restarted", spec: `{"kind":"serial","template":"A{seq:4}"}`},
 }
 
 var (
@@ -57,6 +77,9 @@ func (e entry) series() (all []series) {
 	return all
 }
 
+func (e entry) gapless() bool       { return strings.Contains(e.spec, "gapless") }
+func (e entry) needsOneStore() bool { return e.gapless() || strings.Contains(e.spec, "snowflake") }
+
 // writer fills a site, and notes what it sees.
 type writer struct {
 	t       *testing.T
@@ -70,8 +93,8 @@ func (s setup) write(t *testing.T, dir string) {
 		t.Fatalf("%s exists, and is never rewritten: name a new set-up with -run", dir)
 	}
 	w, whole := &writer{t: t, entries: slices.Clone(catalogue)}, s.fresh(t)
-	if s.members > 1 { // a group takes no snowflake
-		w.entries = slices.DeleteFunc(w.entries, func(e entry) bool { return strings.Contains(e.spec, "snowflake") })
+	if s.members > 1 {
+		w.entries = slices.DeleteFunc(w.entries, entry.needsOneStore)
 	}
 	// The last member of a group joins between the two days.
 	young := whole.only(0, max(s.members-1, 1))
@@ -81,6 +104,13 @@ func (s setup) write(t *testing.T, dir string) {
 	whole.withNode(t, lastDay, w.operate)
 	whole.withNode(t, lastDay, w.finish, idmint.WithWorker(workerNumber))
 	whole.withNode(t, lastDay, w.describe)
+
+	if s.witness != nil {
+		whole.withPair(t, func(st, w store.Store) {
+			_, err := witness.Require(t.Context(), st, w)
+			must(t, err)
+		})
+	}
 
 	draft := t.TempDir()
 	whole.dump(t, draft)
@@ -102,6 +132,9 @@ func (w *writer) form(s site) {
 func (w *writer) begin(n node) {
 	for _, e := range w.entries {
 		servertest.Define(w.t, n.Mint, e.name, e.spec)
+		if e.name == "till" { // a gapless series is raised before its first number
+			must(w.t, n.sequence(series{Name: e.name}).Raise(w.t.Context(), 700))
+		}
 	}
 	w.issueAll(n)
 }
@@ -111,11 +144,27 @@ func (w *writer) operate(n node) {
 	must(w.t, n.sequence(raised).Raise(ctx, 5000))
 	must(w.t, n.sequence(series{Name: unborn.Name}).Skip(ctx, 300))
 	must(w.t, n.sequence(series{Name: "row"}).Skip(ctx, 1<<53)) // past what a double holds
+	w.replace(n, "widened", "W{seq:8}")
+	w.replace(n, "restarted", "B{yyyy}{seq:4}")
+	w.replace(n, "restarted", "C{yyyyMM}{seq:4}")
+	if !slices.ContainsFunc(w.entries, entry.gapless) {
+		return
+	}
+	north := series{"bill", "north"}
+	w.issue(n, north, n.sequence(north).On(time.Date(2025, time.December, 31, 0, 0, 0, 0, time.UTC)))
+	_, err := n.sequence(north).Void(ctx, w.issue(n, north, n.sequence(north))[0], "Wrong customer")
+	must(w.t, err)
+}
+
+func (w *writer) replace(n node, name, template string) {
+	_, err := n.Replace(w.t.Context(), name, idmint.Spec{Template: template})
+	must(w.t, err)
+	w.issue(n, series{Name: name}, n.sequence(series{Name: name}))
 }
 
 func (w *writer) finish(n node) {
 	w.issueAll(n)
-	for _, s := range []series{{Name: "order"}, {"invoice", "berlin"}} {
+	for _, s := range []series{{Name: "order"}, {"invoice", "berlin"}, {Name: "cart"}} {
 		const key = "cart 17/ü"
 		w.facts = append(w.facts, fact{series: s, Key: key, Answer: w.issue(n, s, n.sequence(s).Once(key))})
 	}
@@ -150,6 +199,11 @@ func (w *writer) describe(n node) {
 		for _, s := range slices.Compact(append([]series{whole}, e.series()...)) {
 			days, _ := n.issuedByDay(s)
 			w.facts = append(w.facts, fact{series: s, Days: days})
+		}
+		if e.gapless() {
+			for _, entry := range n.audit(whole) {
+				w.facts = append(w.facts, fact{series: whole, Entry: encode(w.t, entry)})
+			}
 		}
 	}
 }
