@@ -160,7 +160,7 @@ func (a *app) awaitWitness(ctx context.Context, pair draw.Witnessed) error {
 		parts := pair.Parts(ctx)
 		st, w := parts[0], parts[1]
 		if st.Serves || st.Err != nil || !errors.Is(w.Err, fault.Unavailable) || time.Now().After(limit) {
-			return nil
+			return nil //nolint:nilerr // the command reports what still fails
 		}
 		if tries == 0 {
 			a.notef("the witness %s is away: waiting %s for it", w.Name, a.WitnessGrace)

@@ -98,7 +98,7 @@ func (w *walk) run() (same *match, sure bool) {
 	}
 	visit(starts, position{}, -1)
 	sure = true
-	for i := 0; i < len(w.steps); i++ {
+	for i := 0; i < len(w.steps); i++ { //nolint:intrange // the steps grow inside the loop
 		p := w.steps[i].position
 		if w.work > maxWork {
 			return nil, false
