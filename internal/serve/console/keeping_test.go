@@ -57,7 +57,7 @@ func TestNoIDIsLostOrTakenTwice(t *testing.T) {
 	lose.Store(false)
 	b.open(address + "#/sequence?name=order") // even after a reload
 	b.click("#issue")
-	b.see("#issued", "ORD-0001")
+	b.see("#issued", "ORD-0001Taken by an earlier request")
 
 	// The second click of a double click comes after the first has been answered.
 	b.click("#issue")

@@ -33,7 +33,7 @@ async function send(method, path, { params = {}, body, headers = {}, secret, wit
   });
   const { ok, status } = response;
   const reply = await response.json().catch(() => null);
-  if (ok && reply) return { status, reply };
+  if (ok && reply) return { status, reply, headers: response.headers };
   if (status === 401 && secret === undefined) {
     events.dispatchEvent(new Event("refused"));
     throw new Problem("your earlier token was refused, so nothing was done: try again", { status });
@@ -61,7 +61,11 @@ export const api = {
   status: (name, scope, date) => call("GET", at(name), { params: { scope, date } }),
   scopes: (name, params) => call("GET", `${at(name)}/scopes`, { params }),
   stats: (name, params) => call("GET", `${at(name)}/stats`, { params }),
-  next: (name, params) => call("POST", `${at(name)}/next`, { params }),
+  /** Resolves to {id, replayed}: whether an earlier request with the same key took it. */
+  async next(name, params) {
+    const { reply, headers } = await send("POST", `${at(name)}/next`, { params });
+    return { id: reply.ids[0], replayed: headers.has("Idempotent-Replayed") };
+  },
   preview: (spec) => call("POST", "preview", { body: spec }),
   decode: (id, name, params) => call("GET", `${name ? `${at(name)}/` : ""}decode/${segment("id", id)}`, { params }),
   overlaps: (name, spec) => call("POST", `${at(name)}/overlaps`, { body: spec }),

@@ -10,7 +10,7 @@ import { card } from "./widgets.js";
 
 const kept = 200;
 
-// The IDs taken in this tab, newest first, as {name, id, encoding}.
+// The IDs taken in this tab, newest first, as {name, id, replayed, encoding}.
 const taken = remembered("taken", []);
 // The idempotency key of each request that has had no ID yet, by its sequence and parameters.
 const unanswered = remembered("unanswered", []);
@@ -31,7 +31,7 @@ async function takeOnce(name, params) {
 export function issueCard({ status: { name, spec, retired }, user, scopeBox, chooseScope, refresh }) {
   const issued = el("ol.issued", { id: "issued", "aria-live": "polite", "aria-label": "IDs issued here, newest first" });
   const mayDecode = !spec.hide || user.role === "admin";
-  const item = ({ id, encoding }) => el("li", el("code", id),
+  const item = ({ id, replayed, encoding }) => el("li", el("span", el("code", id), replayed && el("span.description", "Taken by an earlier request")),
     mayDecode && el("a", { href: href("decode", { id, name, encoding }), "aria-label": `Decode ${id}` }, "Decode"));
   fill(issued, taken.get().filter((entry) => entry.name === name).map(item));
   if (retired) return issued.firstChild && card("Issued here", issued);
@@ -49,8 +49,8 @@ export function issueCard({ status: { name, spec, retired }, user, scopeBox, cho
     }
     try {
       // A gapless sequence's reference does the work of a key.
-      const { ids: [id] } = await (spec.gapless ? api.next : takeOnce)(name, { scope, ...typed });
-      const entry = { name, id, encoding: typed.encoding };
+      const reply = await (spec.gapless ? api.next : takeOnce)(name, { scope, ...typed });
+      const entry = { name, ...reply, encoding: typed.encoding };
       taken.set([entry, ...taken.get()].slice(0, kept));
       issued.prepend(item(entry));
       issued.scrollTop = 0;

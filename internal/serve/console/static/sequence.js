@@ -114,5 +114,7 @@ function specOf(status) {
     ["Capacity", capacity(status)],
     ["Ends", date(status.ends)],
     ["Defined", date(status.created)],
+    ["Imported from", status.origin && `${status.origin.generator}, as ${status.origin.tag}`],
+    ["Shared with", status.origin?.shared_with?.join(", ")],
   ]);
 }
