@@ -61,6 +61,8 @@ func metricFeatures(t *testing.T) (features []string) {
 	must(t, w.Swap(t.Context(), "witness/sequence/order", lost, nil))
 	_, err = both.Get(t.Context(), "sequence/order")
 	must(t, err)
+	tickets := servertest.Define(t, mint, "ticket", `{"kind":"serial","template":"{scope}-{seq:1}"}`)
+	must(t, tickets.Scope("spent").FillStrings(t.Context(), make([]string, 9)))
 	m := metrics.New(mint)
 	m.Build("v1")
 	m.Taken("shop", "order", 1)
