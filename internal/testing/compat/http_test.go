@@ -20,6 +20,7 @@ type element struct {
 	Type        json.RawMessage // a name, or a list of them
 	Enum        []string
 	Items       *element
+	AnyOf       []element
 	Properties  map[string]element
 }
 
@@ -77,6 +78,9 @@ func (e element) schemaFeatures(name string) []string {
 	features := append(prefixed(name+" ", types), prefixed(name+" = ", e.Enum)...)
 	if e.Items != nil {
 		features = append(features, e.Items.schemaFeatures(name+"[]")...)
+	}
+	for _, choice := range e.AnyOf {
+		features = append(features, choice.schemaFeatures(name)...)
 	}
 	for field, schema := range e.Properties {
 		features = append(features, schema.schemaFeatures(name+"."+field)...)
