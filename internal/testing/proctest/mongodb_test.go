@@ -80,11 +80,14 @@ func TestMongoDBWithOtherStores(t *testing.T) {
 
 // wantNoSecret reads what the commands and pages that name a store print, and the given commands.
 func wantNoSecret(u user, secret string, lines ...string) {
-	_, url := serve(u)
+	server, url := serve(u)
 	for _, path := range []string{"/readyz", "/v1/health", "/metrics"} {
 		if status, page := get(u.Context(), url+path); status != http.StatusOK || strings.Contains(page, secret) {
 			u.Errorf("%s gave %d: %s", path, status, page)
 		}
+	}
+	if log := server.Output(); log == "" || strings.Contains(log, secret) {
+		u.Errorf("the server printed %q", log)
 	}
 	for _, line := range append([]string{"list", "show order --json", "show none"}, lines...) {
 		if r := u.try(line); r.status == 2 || r.stdout+r.stderr == "" || strings.Contains(r.stdout+r.stderr, secret) {

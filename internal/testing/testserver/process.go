@@ -112,6 +112,13 @@ func (p *Process) await() {
 	p.tb.Fatalf("%s did not start: %v\n%s", p.cmd, err, output)
 }
 
+// Output returns what the process has printed since it last started.
+func (p *Process) Output() string {
+	output, err := os.ReadFile(p.log)
+	must(p.tb, err)
+	return string(output)
+}
+
 func (p *Process) running() bool {
 	select {
 	case <-p.exited:
