@@ -66,14 +66,16 @@ func (s *Sequence) Skip(ctx context.Context, n int64) error { return s.SkipWith(
 type SkipOptions struct {
 	// Force skips even if that spends a period.
 	Force bool
-	// DryRun only checks the skip.
-	DryRun bool
 	// Progress, if not nil, hears how many counters have been moved on.
 	Progress func(counters int64)
 }
 
 // SkipWith is Skip with options.
 func (s *Sequence) SkipWith(ctx context.Context, n int64, options SkipOptions) error {
+	return s.skip(ctx, n, catalog.SkipOptions{Force: options.Force, Progress: options.Progress})
+}
+
+func (s *Sequence) skip(ctx context.Context, n int64, options catalog.SkipOptions) error {
 	if s.call.Scope != "" {
 		return fault.Invalid.In("scope", "a skip covers every scope: leave the scope out")
 	}
@@ -81,15 +83,14 @@ func (s *Sequence) SkipWith(ctx context.Context, n int64, options SkipOptions) e
 		return fault.Invalid.In("date", "a skip covers every period: leave the date out")
 	}
 	m := s.mint
-	_, err := m.node.Adopt(m.catalog.Skip(ctx, s.seq.Definition().Name, n, catalog.SkipOptions(options)))
+	_, err := m.node.Adopt(m.catalog.Skip(ctx, s.seq.Definition().Name, n, options))
 	return err
 }
 
 // PreviewSkip checks a skip as SkipWith does, changes nothing, and returns the status that
 // would follow. Its Example shows the next ID.
 func (s *Sequence) PreviewSkip(ctx context.Context, n int64, options SkipOptions) (Status, error) {
-	options.DryRun = true
-	if err := s.SkipWith(ctx, n, options); err != nil {
+	if err := s.skip(ctx, n, catalog.SkipOptions{Force: options.Force, DryRun: true}); err != nil {
 		return Status{}, err
 	}
 	d := s.seq.Latest().Definition()

@@ -118,7 +118,8 @@ func TestASkipThatWouldSpendAPeriod(t *testing.T) {
 	ok(t, s.Scope("b").Raise(t.Context(), 900))
 	refused(t, s.Skip(t.Context(), 1000), idmint.ErrInvalid, "spend", "--force")
 	refused(t, s.Skip(t.Context(), 99), idmint.ErrInvalid, `"b"`, "--force")
-	ok(t, s.SkipWith(t.Context(), 50, idmint.SkipOptions{DryRun: true}))
+	_, previewed := s.PreviewSkip(t.Context(), 50, idmint.SkipOptions{})
+	ok(t, previewed)
 	issues(t, s.Scope("a"), "a-2026-002")
 
 	var seen int64

@@ -27,7 +27,8 @@ func TestSkipWith(t *testing.T) {
 	wantError(t, seq.Skip(t.Context(), 99), idmint.ErrInvalid)
 	// A dry run changes nothing, so it may be sent to the next server.
 	n.faults["a"] = func(*http.Request) (*http.Response, error) { return nil, http.ErrAbortHandler }
-	must(t, seq.SkipWith(t.Context(), 99, idmint.SkipOptions{Force: true, DryRun: true}))
+	_, previewed := seq.PreviewSkip(t.Context(), 99, idmint.SkipOptions{Force: true})
+	must(t, previewed)
 	if at := position(t, seq); at != 0 {
 		t.Errorf("a dry run moved the counter to %d", at)
 	}

@@ -153,22 +153,21 @@ func (s *Sequence) Skip(ctx context.Context, n int64) error {
 // SkipWith is Skip with options. Progress hears from a long skip a few times a
 // second, on another goroutine.
 func (s *Sequence) SkipWith(ctx context.Context, n int64, options idmint.SkipOptions) error {
-	_, err := s.skip(ctx, n, options)
+	_, err := s.skip(ctx, n, options, false)
 	return err
 }
 
 // PreviewSkip checks a skip as SkipWith does, changes nothing, and returns the status that
 // would follow.
 func (s *Sequence) PreviewSkip(ctx context.Context, n int64, options idmint.SkipOptions) (idmint.Status, error) {
-	options.DryRun = true
-	return s.skip(ctx, n, options)
+	return s.skip(ctx, n, options, true)
 }
 
-func (s *Sequence) skip(ctx context.Context, n int64, options idmint.SkipOptions) (idmint.Status, error) {
+func (s *Sequence) skip(ctx context.Context, n int64, options idmint.SkipOptions, dryRun bool) (idmint.Status, error) {
 	if n < 1 {
 		return idmint.Status{}, fault.Invalid.In("skip", "cannot skip %d IDs: give 1 or more", n)
 	}
-	r := request{single: !options.DryRun, long: true}
+	r := request{single: !dryRun, long: true}
 	if options.Progress != nil {
 		r.header = http.Header{"Prefer": {wire.PreferProgress}}
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
@@ -178,7 +177,7 @@ func (s *Sequence) skip(ctx context.Context, n int64, options idmint.SkipOptions
 			return nil
 		}})
 	}
-	return s.raise(ctx, r, wire.Raise{Skip: new(idmint.ID(n)), Force: options.Force, DryRun: options.DryRun})
+	return s.raise(ctx, r, wire.Raise{Skip: new(idmint.ID(n)), Force: options.Force, DryRun: dryRun})
 }
 
 func (s *Sequence) raise(ctx context.Context, r request, body wire.Raise) (idmint.Status, error) {

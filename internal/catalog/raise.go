@@ -21,7 +21,7 @@ type Skip struct {
 	N       int64  `json:"n"`
 }
 
-// SkipOptions is idmint.SkipOptions, which documents the fields and converts to it.
+// SkipOptions are those of idmint.SkipOptions. DryRun only checks the skip.
 type SkipOptions struct {
 	Force, DryRun bool
 	Progress      func(counters int64)

@@ -60,7 +60,7 @@ func (c *raiseCmd) checkAll(ctx context.Context, a *app, b backend) ([]string, e
 	for _, name := range names {
 		seq, err := b.Sequence(ctx, name)
 		if err == nil {
-			err = seq.SkipWith(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force, DryRun: true})
+			_, err = seq.PreviewSkip(ctx, *c.Skip, idmint.SkipOptions{Force: c.Force})
 		}
 		if err != nil {
 			return nil, err
