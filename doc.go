@@ -14,5 +14,7 @@
 // gets an error and the range is left as a gap. UUIDs and ULIDs are the
 // exception: they are unique by chance.
 //
+// For numbers that must leave no gap, such as those of invoices, see [Sequence.Ref].
+//
 // IDs are unique within a sequence, not across sequences or stores.
 package idmint

@@ -26,10 +26,7 @@ import (
 // servers at once. It takes 10,000 references with IDMINT_LONG, and otherwise 1,000.
 func TestGaplessNumbersWhileServersAndStoreAreKilled(t *testing.T) {
 	t.Parallel()
-	references, laps := 1000, 1
-	if os.Getenv("IDMINT_LONG") != "" {
-		references, laps = 10_000, 2
-	}
+	references, laps := testserver.Size(1000, 10_000), testserver.Size(1, 2)
 	database := testserver.Postgres(t)
 	u := on(t, database.Fresh(t))
 	u.run("define invoice --kind counter --gapless")
