@@ -1,7 +1,7 @@
 // The part of a gapless sequence's page that lists its numbers.
 
 import { api } from "./api.js";
-import { el, fill } from "./dom.js";
+import { el, fill, refill } from "./dom.js";
 import { entryCard, statusBadge } from "./entry.js";
 import { field, form } from "./form.js";
 import { number, time } from "./format.js";
@@ -19,23 +19,24 @@ export function auditSection({ name, spec, user, scope, signal }) {
   let filter = { scope: scope(), period: "" };
   // Where each page up to the one in view starts.
   let starts = [""];
-  // The count that may still write its summary.
+  // The count of all pages that owns the summary, if there is one. It outlasts a refresh.
   let counting;
 
+  const countButton = (text) => el("button", { type: "button", id: "count-all", onclick: countAll }, text);
   const read = (params) => api.audit(name, params);
   const turn = latest(
     async (wanted) => ({ wanted, page: await read({ ...filter, after: wanted.at(-1), limit: pageSize }) }),
     ({ wanted, page }) => {
       starts = wanted;
-      counting = undefined;
       const whole = starts.length === 1 && !page.next;
-      fill(summary, whole ? spell(page.summary) : el("button", { type: "button", id: "count-all", onclick: countAll }, "Count all pages"));
-      fill(list, page.entries.length ? rowsOf(page.entries) : el("p.muted", "No number has been issued here."), !whole && pager(page.next));
+      if (!counting) refill(summary, whole ? spell(page.summary) : countButton("Count all pages"));
+      refill(list, page.entries.length ? rowsOf(page.entries) : el("p.muted", "No number has been issued here."), !whole && pager(page.next));
     },
     (error) => fill(list, failure(error, () => turn(starts))));
 
   function narrow(change) {
     filter = { ...filter, ...change };
+    counting = undefined;
     return turn([""]);
   }
 
@@ -54,15 +55,15 @@ export function auditSection({ name, spec, user, scope, signal }) {
         for (const key of Object.keys(total)) total[key] += page.summary[key];
         after = page.next;
       }
-      if (counting === total) fill(summary, spell(total));
+      if (counting === total) fill(summary, spell(total), " when counted. ", countButton("Count again"));
     } catch (error) {
       if (counting === total) fill(summary, failure(error, countAll));
     }
   }
 
   function rowsOf(entries) {
-    return table("Every number, by period, scope and number", ["ID", "Reference", "Issued", "Status"], entries.map((e) => [
-      el("button.link", { type: "button", onclick: () => entry.show(e) }, el("code", e.id)),
+    return table("Every number, by period, scope and number", ["ID", "Reference", "Issued", "Status"], entries.map((e, row) => [
+      el("button.link", { type: "button", id: `audit-row-${row}`, onclick: () => entry.show(e) }, el("code", e.id)),
       e.ref,
       time(e.issued_at?.replace(/\.\d+/, "")),
       [statusBadge(e), e.out_of_order && badge("out of date order", "warn"), e.reason && el("span.description", e.reason)],
@@ -70,7 +71,7 @@ export function auditSection({ name, spec, user, scope, signal }) {
   }
 
   function pager(next) {
-    const button = (id, text, wanted) => el("button", { type: "button", id, "aria-disabled": String(!wanted), onclick: () => wanted && turn(wanted).then(() => list.querySelector(`#${id}`)?.focus()) }, text);
+    const button = (id, text, wanted) => el("button", { type: "button", id, "aria-disabled": String(!wanted), onclick: () => wanted && turn(wanted) }, text);
     return el("div.pager", el("span.muted", `Page ${starts.length}`),
       button("audit-previous", "Previous", starts.length > 1 && starts.slice(0, -1)),
       button("audit-next", "Next", next && [...starts, next]));
