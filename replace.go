@@ -60,7 +60,8 @@ func earlierOf(d *catalog.Definition) (all []Earlier) {
 // ErrConflict, and shows an ID that both could print. Every [Sequence] of that name, on any
 // node that can reach the store, follows within ten seconds.
 //
-// The status has a Replacement, and its Example shows the next ID.
+// The status has a Replacement, and its Example shows the next ID, unless the sequence has
+// scopes or is hidden.
 func (m *Mint) Replace(ctx context.Context, name string, spec Spec) (Status, error) {
 	r, err := m.catalog.Replace(ctx, name, kind.Spec(spec), m.node.Fit, false)
 	if _, err = m.node.Adopt(r.To, err); err != nil {

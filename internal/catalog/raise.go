@@ -54,7 +54,7 @@ func (c *Catalog) CheckRaise(d *Definition, above int64) error {
 	name, sh := d.Name, d.Shape
 	switch last := sh.Value(sh.Limit); {
 	case d.Spec.Hide:
-		return fault.Invalid.In("above", "sequence %q is hidden, so its IDs cannot be kept above a value: replace it by one with a higher start", name)
+		return fault.Invalid.In("above", "sequence %q is hidden, so its IDs cannot be kept above a value: if it was never used, give it a higher start with idmint replace", name)
 	case above < 0 || above >= last:
 		return fault.Invalid.In("above", "sequence %q cannot be raised above %d: give a value from 0 to %d", name, above, last-1)
 	}

@@ -155,6 +155,10 @@ func (d *Definition) checkApart(next *kind.Shape, used use, now int64) error {
 		if !overlap {
 			continue
 		}
+		if sh == d.Shape && sh.Spec.Template == next.Spec.Template && example != "" {
+			field := cmp.Or(fault.FieldOf(sh.Differs(next)), "max")
+			return fault.Conflict.In(field, "sequence %q %s, and its spec and one with another %s could both print %s: give it a new template too", d.Name, used, field, example)
+		}
 		which, both := "template", "could both print "+example
 		if sh != d.Shape {
 			which = "earlier template"

@@ -40,15 +40,15 @@ var outcomes = map[idmint.Outcome]string{
 
 func (c *replaceCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
 	spec, flags, err := typedSpec(call)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case flags == nil:
-		return fault.Invalid.New("there is nothing to replace it with: give --template or other spec flags")
 	}
 	turnedOff := idmint.Spec{Kind: spec.Kind, Hide: spec.Hide || !slices.Contains(flags, "--hide"), Gapless: spec.Gapless || !slices.Contains(flags, "--gapless")}
 	if err := wire.CheckTurnedOff(turnedOff); err != nil {
 		return err
+	}
+	if spec == (idmint.Spec{}) {
+		return fault.Invalid.New("there is nothing to replace it with: give --template or other spec flags, with their values")
 	}
 	b, _, err := a.find(ctx, c.Name)
 	if err != nil {

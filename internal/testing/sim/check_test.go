@@ -134,6 +134,9 @@ func (w *world) check() {
 			}
 		}
 	}
+	for _, r := range w.races {
+		r.check()
+	}
 	served, failed := w.tally["calls served"], w.tally["calls failed"]+w.tally["definitions failed"]
 	least := int64(20)
 	if w.scene != nil {

@@ -45,6 +45,8 @@ type world struct {
 	countsLost      bool
 	answersLost     bool
 
+	races []*replacing
+
 	history    []string
 	violations []violation
 	tally      map[string]int64
@@ -178,6 +180,9 @@ func (w *world) audit() {
 	defer p.close()
 	if w.setup == striped {
 		w.seats, _ = stripe.Members(ctx, p.links(w.stores...)...) // fails only with its context
+	}
+	for _, r := range w.races {
+		r.finish(p)
 	}
 	for _, q := range w.sequences {
 		if err := p.audit(ctx, q); err != nil {
