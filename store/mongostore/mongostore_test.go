@@ -148,22 +148,28 @@ func cutOff(t *testing.T, set *testserver.Ensemble) {
 		}
 	}
 	reserve := func(r store.Request) error { _, err := st.Reserve(soon(t), r); return err }
-	var calls sync.WaitGroup
-	for name, call := range map[string]func() error{
-		"a read":                   func() error { _, err := st.Get(soon(t), "r"); return err },
-		"a Drop of nothing":        func() error { return st.Drop(soon(t), "none") },
-		"a Swap that loses":        func() error { return st.Swap(soon(t), "none", held, nil) },
-		"a Swap to the same value": func() error { return st.Swap(soon(t), "r", held, held) },
-		"a missing counter":        func() error { return reserve(store.Request{Key: "none"}) },
-		"a reservation of nothing": func() error { return reserve(store.Request{Key: castest.Take.Key}) },
-	} {
-		calls.Go(func() {
-			if err := call(); !errors.Is(err, fault.Unavailable) {
-				t.Errorf("%s gave %v", name, err)
-			}
-		})
+	together := func(calls map[string]func() error) {
+		var running sync.WaitGroup
+		for name, call := range calls {
+			running.Go(func() {
+				if err := call(); !errors.Is(err, fault.Unavailable) {
+					t.Errorf("%s gave %v", name, err)
+				}
+			})
+		}
+		running.Wait()
 	}
-	calls.Wait()
+	// These come first, as behind a real write they would wait for the majority anyway.
+	together(map[string]func() error{
+		"a Drop of nothing": func() error { return st.Drop(soon(t), "none") },
+		"a Swap that loses": func() error { return st.Swap(soon(t), "none", held, nil) },
+		"a missing counter": func() error { return reserve(store.Request{Key: "none"}) },
+	})
+	together(map[string]func() error{
+		"a read":                   func() error { _, err := st.Get(soon(t), "r"); return err },
+		"a Swap to the same value": func() error { return st.Swap(soon(t), "r", held, held) },
+		"a reservation of nothing": func() error { return reserve(store.Request{Key: castest.Take.Key}) },
+	})
 }
 
 // TestGrowth takes a server from running alone to a replica set of one, of two, and back.
