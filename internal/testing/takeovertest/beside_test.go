@@ -110,6 +110,7 @@ func testOvertaken(s site) {
 
 // Whatever the store is made of and whatever is done to the sequence, its IDs come from the table.
 func testStores(s site) {
+	testserver.Long(s)
 	ctx := s.Context()
 	for name, open := range map[string]func() (store.Store, error){
 		"witness": func() (store.Store, error) { return witness.Open(ctx, memstore.New(), memstore.New()) },

@@ -23,6 +23,7 @@ func testCallersMoveFromLeaf(s site) {
 }
 
 func testCallersMoveFromTinyid(s site) {
+	testserver.Long(s)
 	var tinyid oldTinyid
 	var databases []string
 	for remainder := range 2 {
