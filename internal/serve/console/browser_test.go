@@ -100,7 +100,7 @@ func eval[T any](b *browser, format string, args ...any) T {
 // page, whose policy forbids the eval in chromedp.Poll.
 func (b *browser) until(format string, args ...any) {
 	b.tb.Helper()
-	for deadline := time.Now().Add(waitLimit); !eval[bool](b, "Boolean("+format+")", args...); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !eval[bool](b, "Boolean("+format+")", args...); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.tb.Fatalf("never true: %s; the page says:\n%s", fmt.Sprintf(format, args...), eval[string](b, "document.body.innerText"))
 		}

@@ -5,10 +5,12 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store/memstore"
 )
 
 func TestAFiscalShardedSerialFromFormToDecoder(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), "")
 	b := newBrowser(t, refusal(400))
 	b.open(s.url + "#/define")

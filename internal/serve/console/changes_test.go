@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store/memstore"
 )
 
@@ -91,6 +92,7 @@ func TestEachChangeIsConfirmedWithWhatItWillDo(t *testing.T) {
 }
 
 func TestChangesToAScopeAMaxAndAnUnusedSequence(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), "")
 	define(t, s.mint, "typo", serial("INF-{seq:4}"))
 	tickets := define(t, s.mint, "ticket", idmint.Spec{Kind: idmint.Serial, Template: "{scope}-{seq:4}", Max: 20, Scopes: "WEB,APP"})

@@ -18,6 +18,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/memstore"
 	"github.com/idmint/idmint/store/sqlitestore"
@@ -98,6 +99,7 @@ func wantRows(t *testing.T, got []string, want ...string) {
 }
 
 func TestErrorsAppearBesideTheirField(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), "")
 	taken := define(t, s.mint, "taken", idmint.Spec{Kind: idmint.Serial, Template: "{seq:3}", Description: "first"})
 	b := newBrowser(t, refusal(400), refusal(404), refusal(409), refusal(412))
@@ -139,6 +141,7 @@ func TestErrorsAppearBesideTheirField(t *testing.T) {
 }
 
 func TestSigningInAndRoles(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), tokenFile)
 	define(t, s.mint, "order", idmint.Spec{Kind: idmint.Counter})
 	b := newBrowser(t, refusal(401))
@@ -176,6 +179,7 @@ func TestSigningInAndRoles(t *testing.T) {
 }
 
 func TestSearchAndPagesBehindAPrefix(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), "")
 	for i := range 60 {
 		define(t, s.mint, fmt.Sprintf("shop:%02d", i), idmint.Spec{Kind: idmint.Counter, Start: new(int64(1<<53 + 2))})
@@ -206,6 +210,7 @@ func TestSearchAndPagesBehindAPrefix(t *testing.T) {
 }
 
 func TestDecoderDrawsTheParts(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), "")
 	define(t, s.mint, "order", idmint.Spec{Kind: idmint.Stamp})
 	define(t, s.mint, "ticket", idmint.Spec{Kind: idmint.Serial, Template: "票{yy-MM}/{SEQ}.{node:2}"})
@@ -231,6 +236,7 @@ func TestDecoderDrawsTheParts(t *testing.T) {
 }
 
 func TestChartFollowsTheSequencesZone(t *testing.T) {
+	testserver.Long(t)
 	s := serve(t, memstore.New(), "")
 	b := newBrowser(t)
 	// At any moment, one of these is not on UTC's date.
