@@ -74,6 +74,12 @@ func TestLayout(t *testing.T) {
 		}
 		inspect(b, page.name)
 	}
+
+	// This has the longest badge.
+	take(t, define(t, s.mint, "batch", idmint.Spec{Kind: idmint.Serial, Template: "B{yyyyMMdd}-{seq:1}", Zone: zoneAtMidday()}), 9)
+	b.visit("")
+	b.see("#results", "Spent until tomorrow")
+	inspect(b, "spent")
 }
 
 func inspect(b *browser, page string) {
