@@ -78,7 +78,7 @@ export function auditSection({ name, spec, user, scope, signal }) {
   }
 
   const periodBox = spec.reset && spec.reset !== "never" && form("form.scope", choosePeriod,
-    field("period", "Period", { placeholder: "All periods", hint: "Such as 2026, FY2026 or 2026-03." }), el("button", "Show"));
+    field("period", "Period", { placeholder: "All periods", hint: "Such as 2026 or 2026-03." }), el("button", "Show"));
 
   turn(starts);
   return {
