@@ -124,7 +124,7 @@ func (b *Backend) Parts(ctx context.Context) []draw.Part {
 
 // Identity parses the identity that was read after a grant.
 func (b *Backend) Identity(after draw.Reading) (identity.Identity, error) {
-	id, err := b.identities.Parse(after.Store, after.Identity)
+	id, err := cmp.Or(after.Reader, &b.identities).Parse(after.Store, after.Identity)
 	return id, cmp.Or(err, b.same(id))
 }
 

@@ -120,6 +120,7 @@ func (m *member) reserve(ctx context.Context, r draw.Request, seat identity.Seat
 	raw.Floor = max(r.Floor, raw.Seen)
 	var after *draw.Reading
 	raw.Confirm = func(reading draw.Reading) error {
+		reading.Reader = &m.identity
 		if after = &reading; r.Confirm == nil {
 			return nil
 		}

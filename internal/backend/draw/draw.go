@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/store"
 )
@@ -44,6 +45,9 @@ type Reading struct {
 	Store                store.Store
 	Grant                store.Grant
 	Identity, Definition []byte
+	// Reader, if set, is the one that parses this store's identity. Each member of a group
+	// has its own, since a reader remembers only the last.
+	Reader *identity.Reader
 }
 
 // Range is Count ordinals: First, First+Step and so on. Count is less than the
