@@ -9,6 +9,7 @@ import (
 
 	"github.com/idmint/idmint/internal/backend/transfer"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/stack"
 	"github.com/idmint/idmint/internal/stored/identity"
 	"github.com/idmint/idmint/store"
 )
@@ -81,6 +82,7 @@ func first[T any](ctx context.Context, members []*member, ask func(context.Conte
 			// Halving keeps the total short, however many members hang.
 			timer.Reset(min(m.slowAfter(), timeLeft(ctx)/3) >> lapses)
 			go func() {
+				stack.Grow()
 				start := time.Now()
 				value, err := ask(ctx, m)
 				if err == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/idmint/idmint/internal/backend/draw"
 	"github.com/idmint/idmint/internal/base/ahead"
+	"github.com/idmint/idmint/internal/base/stack"
 )
 
 // request is a batch: callers who share one reservation. The batcher's lock guards it
@@ -96,6 +97,7 @@ const (
 
 // reserveAll makes reservations until nobody waits.
 func (b *Batcher) reserveAll() {
+	stack.Grow()
 	for more := true; more; more = b.keepReserving() {
 		start := time.Now()
 		expected := b.reserveOne()

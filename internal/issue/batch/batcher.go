@@ -98,7 +98,11 @@ func (b *Batcher) Wait(ctx context.Context, p *Policy, n int64) (got Numbers, i 
 			return nil, 0, err
 		}
 		batch := t.batch
-		if batch.done != nil {
+		switch {
+		case batch.done == nil:
+		case ctx.Done() == nil:
+			<-batch.done // not in await, as each frame costs a goroutine that wakes a cache miss
+		default:
 			if err := b.await(ctx, t, n); err != nil {
 				return nil, 0, err
 			}

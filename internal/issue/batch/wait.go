@@ -40,13 +40,9 @@ type ticket struct {
 	alarm *alarm // set if the caller may wait on it
 }
 
-// await waits until a caller's batch is served, or takes the caller out of it.
+// await waits until a caller's batch is served, or takes the caller out of it when ctx ends.
 func (b *Batcher) await(ctx context.Context, t ticket, n int64) error {
 	batch := t.batch
-	if ctx.Done() == nil {
-		<-batch.done
-		return nil
-	}
 	if deadline, ok := ctx.Deadline(); t.alarm != nil && (!ok || deadline.After(t.alarm.at)) {
 		<-t.alarm.rung
 		select {
