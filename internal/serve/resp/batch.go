@@ -54,12 +54,13 @@ const (
 	asArray             // an array of strings
 )
 
-// request is a command that waits for IDs.
+// request is a command that waits for IDs, or several alike that came in a row.
 type request struct {
 	target *target
 	count  int
 	form   form
 	at     int // where in the replies its own belongs
+	times  int
 }
 
 // batch is the requests of a connection that wait for IDs. They are settled before
@@ -110,18 +111,18 @@ func (c *conn) add(t *target, count int, f form) {
 	}
 	t.wanted += count
 	c.total += count
-	c.requests = append(c.requests, request{t, count, f, len(c.out)})
+	c.requests = append(c.requests, request{t, count, f, len(c.out), 1})
 }
 
 // repeat adds the last request again, if the batch has room.
 func (b *batch) repeat() bool {
-	r := b.requests[len(b.requests)-1]
+	r := &b.requests[len(b.requests)-1]
 	if b.total+r.count > maxBatch {
 		return false
 	}
 	r.target.wanted += r.count
 	b.total += r.count
-	b.requests = append(b.requests, r)
+	r.times++
 	return true
 }
 
@@ -139,7 +140,9 @@ func (c *conn) settle() {
 	later := c.later
 	for _, r := range c.requests {
 		c.out, later, from = append(c.out, later[:r.at-from]...), later[r.at-from:], r.at
-		c.answer(r)
+		for range r.times {
+			c.answer(r)
+		}
 	}
 	c.out = append(c.out, later...)
 
