@@ -117,6 +117,7 @@ type repeater struct {
 
 func (r *repeater) Read(b []byte) (int, error)       { return copy(b, r.sends), nil }
 func (r *repeater) Write(b []byte) (int, error)      { return len(b), nil }
+func (r *repeater) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
 func (r *repeater) SetReadDeadline(time.Time) error  { return nil }
 func (r *repeater) SetWriteDeadline(time.Time) error { return nil }
 
