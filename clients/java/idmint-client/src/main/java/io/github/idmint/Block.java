@@ -1,8 +1,9 @@
 package io.github.idmint;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * The IDs of one fetch, which callers take by index without a lock.
@@ -13,27 +14,35 @@ import java.util.concurrent.atomic.AtomicLongArray;
  */
 final class Block {
     /** Stands in where a buffer has no block. */
-    static final Block EMPTY = new Block(0, new long[0], null, null);
+    static final Block EMPTY = new Block(0, null, new long[0], null);
 
     /** With the time between two sweeps, this keeps an ID's wait under five seconds. */
     private static final long LIFE_MILLIS = 4500;
     private static final long SEALED = Long.MAX_VALUE / 2;
     /** The cursor lies amid unused numbers, so that it has a cache line to itself. */
     private static final int CURSOR = 15;
+    private static final VarHandle ATOMIC = MethodHandles.arrayElementVarHandle(long[].class);
 
-    private final AtomicLongArray padded = new AtomicLongArray(2 * CURSOR);
+    private final long[] padded = new long[2 * CURSOR];
     private final Deadline expiry = Deadline.after(Duration.ofMillis(LIFE_MILLIS));
     private final int count;
     // The IDs are in one of these. A range is three numbers: its first ID, step and count.
     private final long[] ranges;
     private final long[] numbers;
     private final List<String> texts;
+    // The first range again, which is usually the only one.
+    private final long first;
+    private final long step;
+    private final long inFirst;
 
     private Block(int count, long[] ranges, long[] numbers, List<String> texts) {
         this.count = count;
         this.ranges = ranges;
         this.numbers = numbers;
         this.texts = texts;
+        first = ranges == null ? 0 : ranges[0];
+        step = ranges == null ? 0 : ranges[1];
+        inFirst = ranges == null ? 0 : ranges[2];
     }
 
     /** Reads ranges, which must be exactly count IDs that fit in 63 bits. */
@@ -92,16 +101,24 @@ final class Block {
         return ids;
     }
 
+    boolean hasRanges() {
+        return inFirst > 0;
+    }
+
     int count() {
         return count;
     }
 
     /** Returns an index that no other caller gets. It is of use if it is below the count. */
     long claim() {
-        return padded.getAndIncrement(CURSOR);
+        return (long) ATOMIC.getAndAdd(padded, CURSOR, 1L);
     }
 
     long number(long index) {
+        return index < inFirst ? first + index * step : lookUp(index);
+    }
+
+    private long lookUp(long index) {
         if (ranges == null) {
             if (numbers == null) {
                 throw notNumbers();
@@ -121,12 +138,12 @@ final class Block {
     }
 
     long taken() {
-        return Math.min(padded.get(CURSOR), count);
+        return Math.min((long) ATOMIC.getVolatile(padded, CURSOR), count);
     }
 
     /** Empties the block, and returns how many IDs were taken from it. */
     long seal() {
-        return Math.min(padded.getAndSet(CURSOR, SEALED), count);
+        return Math.min((long) ATOMIC.getAndSet(padded, CURSOR, SEALED), count);
     }
 
     boolean expired() {

@@ -35,6 +35,16 @@ final class Buffer {
         this.background = background;
     }
 
+    /** Returns an ID from the ranges in hand, or -1. Only a counter has ranges, so the caller need check nothing first. */
+    long fromRanges() {
+        Block block = front;
+        if (!block.hasRanges()) {
+            return -1;
+        }
+        long index = claim(block);
+        return index < block.count() ? block.number(index) : -1;
+    }
+
     long nextNumber() {
         Deadline deadline = null;
         while (true) {

@@ -32,6 +32,11 @@ public final class Sequence {
 
     /** Returns the next ID of a counter, stamp or snowflake. */
     public long next() {
+        long id = buffer == null ? -1 : buffer.fromRanges();
+        return id >= 0 ? id : nextWithChecks();
+    }
+
+    private long nextWithChecks() {
         definition.checkNumeric();
         return buffer != null && definition.buffered() ? buffer.nextNumber() : next(1)[0];
     }

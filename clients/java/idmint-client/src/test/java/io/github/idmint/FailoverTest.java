@@ -6,12 +6,19 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.sun.net.httpserver.HttpHandler;
+import io.github.idmint.IdmintException.NotFound;
 import io.github.idmint.IdmintException.Unavailable;
 import io.github.idmint.IdmintException.UnsafeStore;
+import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -62,6 +69,27 @@ class FailoverTest {
             real.define("n", "{'kind':'counter'}");
             assertEquals(1, idmint.sequence("n").next());
             assertTrue(hung.requests() > 0 && gateway.requests() > 0 && stranger.requests() > 0);
+        }
+    }
+
+    @Test
+    void trustsOnlyTheCertificatesThatItIsGiven(@TempDir Path folder) throws Exception {
+        String cert = System.getProperty("idmint.cert");
+        KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
+        trusted.load(null, null);
+        try (InputStream pem = Files.newInputStream(Path.of(cert))) {
+            trusted.setCertificateEntry("idmint", CertificateFactory.getInstance("X.509").generateCertificate(pem));
+        }
+        TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        trust.init(trusted);
+        SSLContext context = SSLContext.getInstance("TLS");
+        context.init(null, trust.getTrustManagers(), null);
+        try (TestServer secure = new TestServer(folder, "--tls-cert", cert, "--tls-key", System.getProperty("idmint.key"))) {
+            IdmintClient.Builder builder = IdmintClient.builder("https://127.0.0.1:" + secure.port("http"));
+            try (IdmintClient wary = builder.build(); IdmintClient trusting = builder.sslContext(context).build()) {
+                refused(Unavailable.class, "SSLHandshakeException", () -> wary.sequence("n"));
+                refused(NotFound.class, "\"n\"", () -> trusting.sequence("n"));
+            }
         }
     }
 
