@@ -34,6 +34,7 @@ func TestDurableStores(t *testing.T) {
 			t.Parallel()
 			server := start(t)
 			t.Run("kinds", func(t *testing.T) { everyKind(t, plain(t, server.Fresh(t))) })
+			t.Run("replaced", func(t *testing.T) { replaceAndMove(t, server.Fresh(t)) })
 			t.Run("cut", func(t *testing.T) { cutReplies(t, server.Fresh(t)) })
 			t.Run("lost answer", func(t *testing.T) { cutAnswers(t, server.Fresh(t)) })
 			t.Run("kill", func(t *testing.T) { killAndRestart(t, server) })
@@ -45,6 +46,7 @@ func TestRedisStore(t *testing.T) {
 	t.Parallel()
 	g := testserver.Redis(t)
 	t.Run("kinds", func(t *testing.T) { everyKind(t, plain(t, g.Fresh(t))) })
+	t.Run("replaced", func(t *testing.T) { replaceAndMove(t, g.Fresh(t)) })
 	t.Run("cut", func(t *testing.T) { cutReplies(t, g.Fresh(t)) })
 	t.Run("lost answer", func(t *testing.T) { cutAnswers(t, g.Fresh(t)) })
 }
