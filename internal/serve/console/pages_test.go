@@ -275,8 +275,8 @@ func TestStoresFromWarningToOutage(t *testing.T) {
 
 	check(t, st.Close())
 	b.open(s.url + "#/stores")
-	b.see("#stores", "cannot issue IDs now")
-	b.see("#health", "1 down")
+	b.seeRefreshed("#stores", "cannot issue IDs now")
+	b.seeRefreshed("#health", "1 down")
 	inspect(b, "outage")
 
 	s.stop()
