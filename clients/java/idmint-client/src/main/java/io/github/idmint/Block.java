@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * The IDs of one fetch, which callers take by index without a lock.
@@ -84,7 +85,8 @@ final class Block {
     /** Returns null unless each ID is spelled as its number is. As numbers, 007 and 7 would be the same ID. */
     private static long[] asNumbers(List<String> ids) {
         try {
-            return ids.stream().anyMatch(id -> id.charAt(0) < '1' && !"0".equals(id)) ? null : ids.stream().mapToLong(Long::parseLong).toArray();
+            long[] numbers = ids.stream().mapToLong(Long::parseLong).toArray();
+            return IntStream.range(0, numbers.length).allMatch(i -> numbers[i] >= 0 && Long.toString(numbers[i]).equals(ids.get(i))) ? numbers : null;
         } catch (NumberFormatException text) {
             return null;
         }

@@ -35,6 +35,15 @@ class PartsTest {
     }
 
     @Test
+    void textThatReadsAsANumberKeepsItsSpelling() {
+        for (String id : List.of("007", "+7", "-7", "\uff17", "1\u0667", "9223372036854775808")) {
+            Block block = Block.ofList(json("{'ids':['" + id + "']}"), 1);
+            assertEquals(id, block.text(0));
+            assertThrows(IdmintException.Invalid.class, () -> block.number(0), id);
+        }
+    }
+
+    @Test
     void jsonIsReadWholeOrRefused() {
         String whole = "{'a':[1, true, '\\u003c\\n\\\\'], 'b':{}}";
         assertEquals(List.of("1", "true", "<\n\\"), json(whole).get("a").items().stream().map(Json::text).toList());

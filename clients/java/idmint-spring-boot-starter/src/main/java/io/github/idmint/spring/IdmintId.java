@@ -9,7 +9,7 @@ import org.hibernate.annotations.IdGeneratorType;
 
 /**
  * Fills an entity's key from a sequence. In Hibernate it stands beside {@code @Id}, in place of
- * {@code @GeneratedValue}. In MyBatis-Plus it stands on the key's field, and needs no Hibernate.
+ * {@code @GeneratedValue}. In MyBatis-Plus it stands on the key's field or getter, and needs no Hibernate.
  */
 @Documented
 @Retention(RetentionPolicy.RUNTIME)

@@ -6,7 +6,9 @@ import com.baomidou.mybatisplus.core.metadata.TableInfoHelper;
 import io.github.idmint.IdmintClient;
 import io.github.idmint.Sequence;
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import org.springframework.util.ReflectionUtils;
+import org.springframework.util.StringUtils;
 
 /** Fills the keys of the types ASSIGN_ID, with a number, and ASSIGN_UUID, with text. */
 final class MybatisPlusGenerator implements IdentifierGenerator {
@@ -38,9 +40,17 @@ final class MybatisPlusGenerator implements IdentifierGenerator {
         return table != null && table.havePK() ? table : null;
     }
 
+    /** Looks at the key's field and getter, as Hibernate does, so that the two never fill one column from different sequences. */
     private static IdmintId annotationOf(TableInfo table) {
-        Field key = table == null ? null : ReflectionUtils.findField(table.getEntityType(), table.getKeyProperty());
-        return key == null ? null : key.getAnnotation(IdmintId.class);
+        if (table == null) {
+            return null;
+        }
+        Field field = ReflectionUtils.findField(table.getEntityType(), table.getKeyProperty());
+        if (field != null && field.isAnnotationPresent(IdmintId.class)) {
+            return field.getAnnotation(IdmintId.class);
+        }
+        Method getter = ReflectionUtils.findMethod(table.getEntityType(), "get" + StringUtils.capitalize(table.getKeyProperty()));
+        return getter == null ? null : getter.getAnnotation(IdmintId.class);
     }
 
     private Sequence sequenceOf(TableInfo table) {

@@ -109,8 +109,12 @@ class StarterTest {
     @TableName("label")
     static class Label {
         @TableId(type = IdType.ASSIGN_UUID)
-        @IdmintId("label")
         String id;
+
+        @IdmintId("label")
+        String getId() {
+            return id;
+        }
     }
 
     interface Notes extends BaseMapper<Note> { }
