@@ -28,7 +28,7 @@ const (
 // Entry is one number of a gapless sequence.
 type Entry struct {
 	// ID is the number as it was printed. That of a missing entry is printed anew, as on
-	// the first day of its period.
+	// the first day of its period, or is the bare Number if the template has no room for that.
 	ID  string `json:"id"`
 	Ref string `json:"ref,omitempty"`
 	// Scope and Period name the series, and Number is the count in the ID.

@@ -109,7 +109,11 @@ func (n *Node) take(q *queue) (tickets []*ticket) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for ; len(q.waiting) > 0 && len(tickets) < maxBatch; q.waiting = q.waiting[1:] {
-		if t := q.waiting[0]; t.ctx.Err() == nil {
+		t := q.waiting[0]
+		if len(tickets) > 0 && t.series != tickets[0].series {
+			break // a round has one template, and this call has that of a replacement
+		}
+		if t.ctx.Err() == nil {
 			tickets = append(tickets, t)
 		}
 	}

@@ -44,7 +44,12 @@ func (r *round) run(ctx context.Context) error {
 		after := slices.MinFunc(r.open, func(a, b *ticket) int { return cmp.Compare(a.after, b.after) }).after
 		b, err := r.read(ctx, after, known)
 		if err == nil && b == nil {
-			b, err = r.extend(ctx, after, known)
+			limit := r.shape().Limit
+			if after >= max(known, limit) { // a stretch that was set under a wider template
+				r.refuse(after, r.exhausted())
+				continue
+			}
+			b, err = r.extend(ctx, after, known, limit)
 		}
 		if errors.Is(err, store.ErrChanged) {
 			continue
@@ -108,6 +113,10 @@ func (r *round) spent(ctx context.Context, t *ticket) error {
 	case held != t.held:
 		return errOvertaken
 	}
+	return r.exhausted()
+}
+
+func (r *round) exhausted() error {
 	return fault.Exhausted.New("%s has run out (its last value is %d): update its max if it has one, or give a serial a wider {seq} with idmint replace",
 		r, r.shape().Value(r.shape().Limit))
 }
@@ -122,16 +131,24 @@ func (r *round) prune() {
 	})
 }
 
+// refuse gives an error to the tickets that have read up to a number.
+func (r *round) refuse(after int64, err error) {
+	for _, t := range r.open {
+		if t.after == after {
+			t.err = err
+		}
+	}
+}
+
 // extend creates the batch that follows a number, for the tickets that have read that far.
-func (r *round) extend(ctx context.Context, after, known int64) (*batch, error) {
+func (r *round) extend(ctx context.Context, after, known, limit int64) (*batch, error) {
 	b, now, sh := &batch{after: after, Last: after}, r.node.Clock.Now(), r.shape()
 	if after < known {
 		b.Last, b.lost = after+1, true
 		return b, nil
 	}
 	for _, t := range r.open {
-		// The first always fits, as its stretch ends within the limit.
-		if t.after != after || b.numberOf(t.ref) != 0 || b.Last > after && b.Last >= sh.Limit {
+		if t.after != after || b.numberOf(t.ref) != 0 || b.Last >= limit {
 			continue
 		}
 		b.Last++

@@ -155,7 +155,10 @@ func (s series) print(number, wall, node int64) string {
 func (s series) entry(b *batch, number int64) Entry {
 	sh := s.shape()
 	e := Entry{Scope: s.scope, Period: period.Spell(s.period), Number: sh.Value(number), Status: Missing}
-	if b.lost {
+	if b.lost && number > sh.Ceiling { // it had an earlier, wider template
+		e.ID = strconv.FormatInt(e.Number, 10)
+		return e
+	} else if b.lost {
 		wall := sh.Period(s.node.Clock.Now()).Offset + s.node.Clock.Now()
 		if s.period != "" {
 			_, from, _, _ := period.Bounds(s.period, sh.Zone)

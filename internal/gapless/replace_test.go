@@ -1,0 +1,77 @@
+package gapless_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/stored/keys"
+)
+
+func gaplessSerial(template string) idmint.Spec {
+	return idmint.Spec{Kind: idmint.Serial, Template: template, Gapless: true}
+}
+
+func (n *node) replace(template string) {
+	must(n.mint.Replace(ctx, "s", idmint.Spec{Template: template}))
+}
+
+// A call that stopped halfway has left a stretch that only the wider template can print.
+func TestAStretchBeyondTheTemplate(t *testing.T) {
+	t.Run("of a node that has not heard of a wider one", func(t *testing.T) {
+		x := newSite(t, gaplessSerial("A{seq:1}"))
+		x.node().takes("b", 9)
+		stale := x.node()
+		x.node().replace("A{seq:2}")
+		x.stopAfter(2, "a")
+		stale.gets("a", "A10")
+		x.verify()
+	})
+	t.Run("that has become narrower", func(t *testing.T) {
+		x := newSite(t, gaplessSerial("A{seq:2}"))
+		n := x.node()
+		n.gets("first", "A01")
+		x.stopAfter(2, "a")
+		n.replace("A{seq:1}")
+		n.takes("b", 8)
+		x.refused(errOf(n.ask("a")), idmint.ErrExhausted, "its last value is 9")
+		n.replace("A{seq:3}")
+		n.gets("a", "A010")
+		x.verify()
+	})
+}
+
+func TestCallsOfTwoTemplatesShareNoRound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		x := newSite(t, gaplessSerial("A{seq:1}"))
+		n := x.node()
+		n.takes("b", 8)
+		var calls sync.WaitGroup
+		ask := func(ref string) {
+			calls.Go(func() { _, err := n.ask(ref); equal(t, err, nil) })
+			synctest.Wait()
+		}
+		queued := make(chan struct{})
+		n.before(2, func() { <-queued })
+		ask("first")
+		ask("old")
+		n.replace("A{seq:2}")
+		ask("new")
+		close(queued)
+		calls.Wait()
+		x.verify()
+	})
+}
+
+func TestALostEntryThatTheTemplateCannotPrint(t *testing.T) {
+	x := newSite(t, gaplessSerial("A{yyyy}-{seq:2}"))
+	n := x.node()
+	n.takes("b", 10)
+	x.setClock("2027-01-01T00:00:00Z")
+	n.replace("A{yyyy}-{seq:1}")
+	x.lose(keys.Entries("s", "2026", "", 10))
+	e := audit(n.seq, idmint.AuditQuery{})[9]
+	equal(t, fmt.Sprint(e.ID, " ", e.Period, " ", e.Status), "10 2026 missing")
+}
