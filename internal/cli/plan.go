@@ -55,7 +55,7 @@ func (c *applyCmd) plan(ctx context.Context, a *app, b backend, entries []*specf
 	if err := findOverlaps(ctx, b, changes); err != nil {
 		a.log.Warn(wire.OverlapsUnknown(err))
 	}
-	return changes, checkSnowflakes(ctx, b, changes)
+	return changes, checkGroup(ctx, b, changes)
 }
 
 func (c *applyCmd) planSome(ctx context.Context, a *app, b backend, changes []change) error {
@@ -175,15 +175,21 @@ func findOverlaps(ctx context.Context, b backend, changes []change) error {
 	return nil
 }
 
-// checkSnowflakes makes the one check that depends on the kind of store.
-func checkSnowflakes(ctx context.Context, b backend, changes []change) error {
-	i := slices.IndexFunc(changes, func(c change) bool { return c.reshapes(idmint.Snowflake) })
+// checkGroup makes the checks that depend on the kind of store.
+func checkGroup(ctx context.Context, b backend, changes []change) error {
+	i := slices.IndexFunc(changes, func(c change) bool {
+		return c.reshapes(idmint.Snowflake) || c.Action == actionDefine && c.entry.Spec.Gapless
+	})
 	if i < 0 {
 		return nil
 	}
 	health, err := b.Health(ctx)
-	if slices.ContainsFunc(health.Stores, func(s idmint.StoreHealth) bool { return s.Step > 0 }) {
-		return changes[i].entry.Blame(fault.Invalid.In("kind", "a group of stores takes no snowflake: keep it in a single store"))
+	if !slices.ContainsFunc(health.Stores, func(s idmint.StoreHealth) bool { return s.Step > 0 }) {
+		return err
 	}
-	return err
+	field, what := "kind", "snowflake"
+	if changes[i].entry.Spec.Gapless {
+		field, what = "gapless", "gapless sequence"
+	}
+	return changes[i].entry.Blame(fault.Invalid.In(field, "a group of stores takes no %s: keep it in a single store", what))
 }
