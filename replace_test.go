@@ -129,6 +129,20 @@ func TestAReplacementPrintsNoEarlierID(t *testing.T) {
 	refused(t, err, idmint.ErrRetired)
 }
 
+// A database that ignores letter case would take the new IDs for the old ones.
+func TestAReplacementPrintsNoEarlierIDInAnotherCase(t *testing.T) {
+	mint := open(t, memstore.New(), newDial("2026-12-25T10:00:00Z").option())
+	s := define(t, mint, serial("inv-{yyyy}-{seq:3}"))
+	issues(t, s, "inv-2026-001")
+	const upper = "INV-{yyyy}-{seq:3}"
+	cannotReplace(t, mint, idmint.Spec{Template: upper, Zone: "Asia/Tokyo"}, "could both print INV-2026-", "letter case")
+	cannotReplace(t, mint, idmint.Spec{Template: upper, Hide: true}, "letter case")
+	replaces(t, mint, withTemplate(upper), idmint.ReplaceCarriedOn)
+	issues(t, s, "INV-2026-002")
+	replaces(t, mint, withTemplate("B{seq:3}"), idmint.ReplaceStartedAfresh)
+	cannotReplace(t, mint, withTemplate("Inv-2026-{seq:3}"), "earlier template", "letter case")
+}
+
 func TestACountCarriesOnByItsValue(t *testing.T) {
 	mint := open(t, memstore.New())
 	s := define(t, mint, idmint.Spec{Kind: idmint.Serial, Template: "A{seq:2}", Start: new(int64(90)), Step: 3})
@@ -404,4 +418,39 @@ func TestDryRunsOfARaise(t *testing.T) {
 	issues(t, gapless.Ref("a"), "1")
 	_, err = gapless.PreviewRaise(t.Context(), 5)
 	refused(t, err, idmint.ErrConflict, "gap")
+}
+
+// The replacement stops once the founder alone holds the new spec, and then the founder is lost.
+func TestAReplacementThatOnlyALostMemberHeldIssuedNothing(t *testing.T) {
+	founder, other := memstore.New(), &unwritable{Store: memstore.New()}
+	watched := &hooked{Store: founder}
+	members := []store.Store{watched, other}
+	ok(t, stripe.Form(t.Context(), members, nil))
+	founderID := must(stripe.Members(t.Context(), members...))[0].ID
+	group := must(stripe.Open(t.Context(), members...))
+	defer group.Close()
+	admin := open(t, group)
+	define(t, admin, strict)
+	watched.beforeWrite(2, func() { other.on.Store(true) })
+	_, err := admin.Replace(t.Context(), "s", idmint.Spec{Start: new(int64(2))})
+	refused(t, err, idmint.ErrUnavailable)
+	_, err = admin.Update(t.Context(), "s", idmint.Spec{Description: "an edit that would clear the mark"})
+	refused(t, err, idmint.ErrUnavailable)
+
+	early := must(open(t, founder).Sequence(t.Context(), "s"))
+	equal(t, *early.Spec().Start, 2)
+	fails(t, early, idmint.ErrUnavailable) // it would be 2
+	other.on.Store(false)
+	ok(t, stripe.Drop(t.Context(), members[1:], founderID))
+	issues(t, must(open(t, other).Sequence(t.Context(), "s")), "2")
+}
+
+// A node of format 1 raises a definition's revision, but does not count its edit.
+func TestAReplacementKeepsTheEditOfAnOlderNode(t *testing.T) {
+	st := &hooked{Store: format1(t)}
+	mint := open(t, st, newDial("2026-12-25T10:00:00Z").option())
+	define(t, mint, strict)
+	st.beforeWrite(1, func() { rewrite(t, st.Store, "sequence/s", `"revision":1`, `"retired":true,"revision":2`) })
+	_, err := mint.Replace(t.Context(), "s", idmint.Spec{Description: "Users"})
+	refused(t, err, idmint.ErrRetired)
 }

@@ -166,10 +166,22 @@ func (c *Catalog) Retire(ctx context.Context, name string) (*Definition, error) 
 
 // edit writes a new revision of a definition.
 func (c *Catalog) edit(ctx context.Context, name string, edit func(*Definition) error) (*Definition, error) {
+	now := c.Clock.Now()
+	return c.editStored(ctx, name, func(d *Definition) error {
+		d.revise(now)
+		return edit(d)
+	})
+}
+
+func (d *Definition) revise(now int64) {
+	d.Revision, d.Edits, d.Replacing = max(d.Revision+1, now), d.Edits+1, false
+}
+
+// editStored is edit for a function that calls revise itself.
+func (c *Catalog) editStored(ctx context.Context, name string, edit func(*Definition) error) (*Definition, error) {
 	if err := c.check(ctx, name); err != nil {
 		return nil, err
 	}
-	now := c.Clock.Now()
 	return c.write(ctx, name, func(d *Definition, found bool) error {
 		if !found {
 			return c.notFound(name)
@@ -177,9 +189,6 @@ func (c *Catalog) edit(ctx context.Context, name string, edit func(*Definition) 
 		if err := d.complete(name); err != nil {
 			return err
 		}
-		d.Revision = max(d.Revision+1, now)
-		d.Edits++
-		d.Replacing = false
 		return edit(d)
 	})
 }

@@ -51,7 +51,7 @@ type Definition struct {
 	// CounterSet says which counters are this shape's: see CounterName.
 	CounterSet int64     `json:"counter_set,omitempty"`
 	Earlier    []Earlier `json:"earlier,omitempty"`
-	// Replacing is the mark of unused.go. Any edit clears it.
+	// Replacing keeps nodes from using a grant: see unused.go and carryOut. Any edit clears it.
 	Replacing bool `json:"replacing,omitempty"`
 
 	// Origin is set for a counter that was imported from an old generator.

@@ -152,6 +152,12 @@ func (d *Definition) checkApart(next *kind.Shape, used use, now int64) error {
 	}
 	for _, sh := range slices.Backward(append(shapes, d.Shape)) {
 		example, overlap := next.Overlap(sh, now)
+		// A count that visibly carries on keeps the IDs apart even where letter case does not.
+		if !overlap && (sh != d.Shape || !sh.CountsLike(next) || sh.Spec.Hide || next.Spec.Hide) {
+			if example, overlap = next.OverlapInAnyCase(sh, now); example != "" {
+				example += ", apart from letter case"
+			}
+		}
 		if !overlap {
 			continue
 		}
@@ -216,8 +222,8 @@ func (d *Definition) replaceBy(fresh *Definition, outcome Outcome, now int64) {
 
 // carryOut stores a planned definition, or returns errChanged.
 func (c *Catalog) carryOut(ctx context.Context, r Replacement) (d *Definition, err error) {
-	basis := r.From
-	if r.To.Replacements > basis.Replacements { // Nodes of format 1 look for no mark, and drop fields that they do not know.
+	basis, replaces := r.From, r.To.Replacements > r.From.Replacements
+	if replaces { // Nodes of format 1 look for no mark, and drop fields that they do not know.
 		if err := transfer.AwaitUpgrade(ctx, c.Backend); err != nil {
 			return nil, c.Backend.Blame(err)
 		}
@@ -238,12 +244,17 @@ func (c *Catalog) carryOut(ctx context.Context, r Replacement) (d *Definition, e
 	d, err = c.editUnchanged(ctx, basis, func(d *Definition) {
 		revision, edits := d.Revision, d.Edits
 		*d = *r.To
-		d.Revision, d.Edits = revision, edits
+		// One member shows the new shape before the others, and may then be lost. The mark
+		// keeps nodes from using it until all hold it.
+		d.Revision, d.Edits, d.Replacing = revision, edits, replaces && c.Backend.Striped
 	})
+	if err == nil && d.Replacing {
+		d, err = c.Unmark(ctx, d.Name)
+	}
 	if err != nil || r.Outcome != CarriedOn || !r.renumbers() {
 		return d, err
 	}
-	if err := c.EachCounter(ctx, d, func(counter store.Counter) error {
+	if err := c.EachCounter(ctx, r.To, func(counter store.Counter) error {
 		_, err := c.lift(ctx, counter.Key, r.Ordinal(counter.Value))
 		return err
 	}); err != nil {
@@ -254,10 +265,12 @@ func (c *Catalog) carryOut(ctx context.Context, r Replacement) (d *Definition, e
 
 // editUnchanged is edit for a change that rests on one reading of the definition.
 func (c *Catalog) editUnchanged(ctx context.Context, basis *Definition, edit func(*Definition)) (*Definition, error) {
-	return c.edit(ctx, basis.Name, func(d *Definition) error {
-		if d.Edits != basis.Edits+1 || !d.Continues(basis) {
+	return c.editStored(ctx, basis.Name, func(d *Definition) error {
+		// A node of format 1 raises only the revision.
+		if d.Revision != basis.Revision || d.Edits != basis.Edits || !d.Continues(basis) {
 			return errChanged
 		}
+		d.revise(c.Clock.Now())
 		edit(d)
 		return nil
 	})

@@ -38,8 +38,9 @@ func (c *Catalog) markUnused(ctx context.Context, basis *Definition) (*Definitio
 	return marked, err
 }
 
-// Unmark stops any replacement that rests on the sequence being unused. It returns the
-// definition as it then is, which is the new one if the replacement came first.
+// Unmark stops any replacement that rests on the sequence being unused, or finishes one that
+// some members of a group lack. It returns the definition as it then is, which is the new
+// one if the replacement came first.
 func (c *Catalog) Unmark(ctx context.Context, name string) (*Definition, error) {
 	return c.edit(ctx, name, func(*Definition) error { return nil })
 }

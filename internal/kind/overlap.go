@@ -21,6 +21,13 @@ func (sh *Shape) Overlap(other *Shape, now int64) (example string, overlap bool)
 	return template.Overlap(sh.Template, other.Template)
 }
 
+// OverlapInAnyCase is Overlap for a reader that ignores letter case, as many databases do.
+func (sh *Shape) OverlapInAnyCase(other *Shape, now int64) (example string, overlap bool) {
+	a, b := *sh, *other
+	a.Template, b.Template = a.Template.Upper(), b.Template.Upper()
+	return a.Overlap(&b, now)
+}
+
 // Overlap is idmint.Overlap, which documents the fields and converts from it.
 type Overlap struct {
 	Name    string

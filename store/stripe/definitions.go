@@ -33,6 +33,13 @@ func (w whole) swap(ctx context.Context, key string, old, value []byte) (swapped
 		}
 		created = created && own
 	}
+	// A change starts from what every member holds, so that one member which shows it proves
+	// that all have had the one before. A replacement rests on that.
+	if len(old) > 0 && slices.ContainsFunc(held, func(e record.Edition) bool { return e.Compare(held[0]) != 0 }) {
+		if _, err := w.agree(ctx, key, func(current []byte) []byte { return current }); err != nil {
+			return false, err
+		}
+	}
 	_, err = w.agree(ctx, key, func(current []byte) []byte {
 		if swapped = len(old) > 0 && bytes.Equal(current, old); swapped {
 			return value

@@ -7,6 +7,7 @@ package template
 import (
 	"slices"
 	"sort"
+	"strings"
 	"unicode"
 
 	"github.com/idmint/idmint/internal/kind/alphabet"
@@ -35,6 +36,28 @@ type Template struct {
 	padded int64 // the highest count that has the least width
 	rule   rule
 	hybrid *checkdigit.Hybrid
+}
+
+// Upper returns the template with its own letters A to Z in upper case. Each of its fields
+// prints upper case already, or both cases.
+func (t *Template) Upper() *Template {
+	upper := *t
+	upper.parts = slices.Clone(t.parts)
+	for i := range upper.parts {
+		if p := &upper.parts[i]; p.kind == literal {
+			p.text = strings.Map(upperASCII, p.text)
+		}
+	}
+	upper.seq = upper.find(seq)
+	return &upper
+}
+
+// upperASCII keeps a text's width in bytes, as unicode.ToUpper does not.
+func upperASCII(r rune) rune {
+	if r > unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToUpper(r)
 }
 
 // find returns the first part of a kind, or nil.
