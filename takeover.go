@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/takeover"
 )
@@ -44,11 +45,11 @@ type ImportOptions struct {
 	Prefix string
 	// DryRun changes nothing.
 	DryRun bool
-	// Finish raises each sequence past its rows, and stops sharing it. The old generator
-	// must be gone for good.
+	// Finish raises each sequence past its rows, closes them so that the old generator
+	// can take no more, and stops sharing. It cannot be undone.
 	Finish bool
-	// Force gives up the tables and rows that are missing, which can repeat IDs unless
-	// the sequences were raised past them.
+	// Force gives up the tables and rows that are missing or closed, which can repeat IDs
+	// unless the sequences were raised past them.
 	Force bool
 }
 
@@ -65,9 +66,10 @@ type ImportResult struct {
 }
 
 // Import defines a trend counter for each row of a generator, "leaf" or "tinyid", and
-// only reads its databases. The counters are shared with those rows: nodes take every
-// range from them too, so both generators can issue at once. A later import adds new
-// rows and follows Tinyid's tokens. After an error, the results are those that were done.
+// only reads its databases, except to finish. The counters are shared with those rows:
+// nodes take every range from them too, so both generators can issue at once. A later
+// import adds new rows and follows Tinyid's tokens. After an error, the results are those
+// that were done.
 func (m *Mint) Import(ctx context.Context, generator string, from []OldDatabase, options ImportOptions) (results []ImportResult, _ error) {
 	done, err := takeover.Import(ctx, m.catalog, generator, oldDatabases(from), takeover.Options(options))
 	for _, r := range done {
@@ -87,14 +89,12 @@ func (m *Mint) Imported(ctx context.Context, generator, tag, token string) (*Seq
 }
 
 // LeafSnowflake returns the sequence "leaf.snowflake", which has Leaf's layout and epoch,
-// and defines it if it is new. Leaf's workers are not in its table, so this is refused
-// until the import from Leaf is finished, unless the node has a datacenter other than 0,
-// where Leaf's workers start.
+// and defines it if it is new. Nothing can stop a Leaf from making snowflakes, so the node
+// needs a datacenter other than 0, where Leaf's workers start.
 func (m *Mint) LeafSnowflake(ctx context.Context) (*Sequence, error) {
 	if dc := m.node.Datacenter; dc == nil || *dc == 0 {
-		if err := m.imported.CheckLeafGone(ctx); err != nil {
-			return nil, err
-		}
+		return nil, fault.Unsafe.New("a Leaf that runs, or is started again, could make the same snowflakes: " +
+			"give this node a --datacenter from 1 to 31 that has none of Leaf's workers (31 is workers 992 to 1023)")
 	}
 	if s := m.leafSnowflake.Load(); s != nil { // Define would ask the store each time
 		return s, nil

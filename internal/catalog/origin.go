@@ -66,7 +66,7 @@ func (c *Catalog) Import(ctx context.Context, name string, was *Definition, spec
 	} else if err := c.checkNeverReplaced(ctx, name); err != nil {
 		return err
 	}
-	if _, err := c.lift(ctx, keys.Counter(fresh.CounterName(), "", ""), fresh.Shape.OrdinalsUpTo(above)); err != nil {
+	if err := c.LiftImported(ctx, fresh, above); err != nil {
 		return err
 	}
 	changed := fault.Conflict.New("sequence %q was changed during the import: run it again", name)
@@ -85,6 +85,12 @@ func (c *Catalog) Import(ctx context.Context, name string, was *Definition, spec
 		d.setOrigin(origin)
 		return nil
 	})
+	return err
+}
+
+// LiftImported raises a counter above a value, and leaves its definition as it is.
+func (c *Catalog) LiftImported(ctx context.Context, d *Definition, above int64) error {
+	_, err := c.lift(ctx, keys.Counter(d.CounterName(), "", ""), d.Shape.OrdinalsUpTo(above))
 	return err
 }
 

@@ -15,12 +15,12 @@ type importCmd struct {
 	From      []string `sep:"none" placeholder:"URL" help:"Its database, as mysql://USER:PASS@HOST:PORT/DB. Repeat it for several."`
 	Prefix    string   `placeholder:"TEXT" help:"Start the names of new sequences with this."`
 	DryRun    bool     `help:"Only say what would be done."`
-	Finish    bool     `help:"Once the old generator is gone for good: raise each sequence past its rows, and stop sharing."`
-	Force     bool     `help:"Give up the databases and rows that are missing, even if IDs could then repeat."`
+	Finish    bool     `help:"Once the old generator is gone: raise each sequence past its rows, close them for good, and stop sharing."`
+	Force     bool     `help:"Give up the databases and rows that are missing or closed, even if IDs could then repeat."`
 }
 
 func (importCmd) Help() string {
-	return `It defines a trend counter for each row, and only reads the tables. Until --finish, nodes need --beside, and take every range from those rows too, so both generators can issue at once. A second run adds new rows, follows Tinyid's tokens, and changes nothing else.
+	return `It defines a trend counter for each row. Until --finish, it only reads the tables, and nodes need --beside, and take every range from those rows too, so both generators can issue at once. A second run adds new rows, follows Tinyid's tokens, and changes nothing else.
 
 Examples:
 

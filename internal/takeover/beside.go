@@ -3,14 +3,17 @@ package takeover
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
 	"time"
 
 	"github.com/idmint/idmint/internal/backend/draw"
+	"github.com/idmint/idmint/internal/base/chance"
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/catalog"
+	"github.com/idmint/idmint/store"
 )
 
 // maxTries bounds the ranges that one draw burns while others overtake it.
@@ -18,6 +21,9 @@ const maxTries = 16
 
 // probeTimeout is short, so that a database that hangs cannot fail a balancer's probe of the node.
 const probeTimeout = 500 * time.Millisecond
+
+// finishWait is how long a node that meets a closed row waits for the finish to reach the store.
+const finishWait = store.Timeout / 2
 
 // Beside is a node's store together with the old databases that it was given.
 type Beside struct {
@@ -36,7 +42,7 @@ func (b *Beside) Draw(ctx context.Context, d *catalog.Definition, r draw.Request
 		return draw.Range{}, b.refuse(ctx, d, r, err)
 	}
 	sh := d.Shape
-	r.Limit = min(r.Limit, sh.OrdinalsUpTo(math.MaxInt64-rows.generator.ahead))
+	r.Limit = min(r.Limit, sh.OrdinalsUpTo(closedID-1-rows.generator.ahead))
 	var lead int64 // how far above the tables to start
 	wentBack := false
 	for try := range maxTries {
@@ -74,10 +80,16 @@ func (b *Beside) behind(ctx context.Context, r draw.Request, ordinal int64) bool
 
 // refuse returns why a table failed, unless the store has a better reason. An empty
 // draw reads the definition again, so a node that finds the tables gone learns at once
-// that they are no longer needed.
+// that they are no longer needed. A closed row alone never says so: another store may
+// have closed it, and be issuing what lies above.
 func (b *Beside) refuse(ctx context.Context, d *catalog.Definition, r draw.Request, cause error) error {
 	r.N, r.Min = 0, 0
 	_, err := b.Store.Draw(ctx, r)
+	for start := time.Now(); err == nil && errors.Is(cause, errClosed) && time.Since(start) < finishWait; {
+		if err = chance.Sleep(ctx, time.Millisecond+time.Since(start)/4); err == nil {
+			_, err = b.Store.Draw(ctx, r)
+		}
+	}
 	if fault.KindOf(err) == nil {
 		err = nil // the table may have used up the time
 	}

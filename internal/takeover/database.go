@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"sync/atomic"
 
 	"github.com/idmint/idmint/internal/base/fault"
@@ -22,6 +23,14 @@ type Database struct {
 
 	server atomic.Pointer[string]
 }
+
+// closedID is the max_id of a row that a finish has closed.
+const closedID = math.MaxInt64
+
+// maxIDColumn selects max_id, and gives closedID for a closed row whose column is unsigned.
+const maxIDColumn = "LEAST(max_id, 9223372036854775807)"
+
+var errClosed = errors.New("closed")
 
 // unfit is true in a session whose writes the old generator might never see.
 const unfit = "(CONCAT(@@read_only) NOT IN ('0', 'OFF') OR CONCAT(@@autocommit) IN ('0', 'OFF'))"
@@ -111,7 +120,7 @@ func (db *Database) lastReserved(ctx context.Context, g *generator, tag string) 
 	defer cancel()
 	var count, maxID int64
 	var refused bool
-	query := "SELECT COUNT(*), COALESCE(MAX(max_id), 0), " + unfit + " FROM " + g.table + " WHERE " + g.tagColumn + " = ?"
+	query := "SELECT COUNT(*), COALESCE(MAX(" + maxIDColumn + "), 0), " + unfit + " FROM " + g.table + " WHERE " + g.tagColumn + " = ?"
 	switch err := db.DB.QueryRowContext(ctx, query, tag).Scan(&count, &maxID, &refused); {
 	case err != nil:
 		return 0, db.errRow(g, "read", err)
@@ -119,8 +128,17 @@ func (db *Database) lastReserved(ctx context.Context, g *generator, tag string) 
 		return 0, db.errUnfit()
 	case count != 1:
 		return 0, fault.Unsafe.New("%s in %s has %d rows for %q: put its one row back, or end the sharing with idmint import %s --finish", g.table, db.Name, count, tag, g.name)
+	case maxID == closedID:
+		return 0, db.errClosed(g, tag)
 	}
 	return g.last(maxID), nil
+}
+
+// errClosed tells of a closed row to a store that has not finished with it.
+func (db *Database) errClosed(g *generator, tag string) error {
+	return fault.Unsafe.New("the row for %q in %s was %w by idmint import %s --finish, of which this store knows nothing: use the store that it was run on. "+
+		"If that is this one, and the finish was cut short, run it again with --force; if the store was restored, first raise the sequence above all that was issued",
+		tag, db.Name, errClosed, g.name)
 }
 
 // last turns a max_id into the last ID that was reserved.

@@ -39,8 +39,6 @@ type listing struct {
 	at            time.Time
 	exact, folded map[tagOf]entry
 	grants        map[string]bool
-	// shared has an entry for each generator that was imported from, true until all is finished.
-	shared map[string]bool
 }
 
 type tagOf struct{ generator, tag string }
@@ -52,16 +50,26 @@ type entry struct {
 
 // Find returns the name of a tag's sequence. If the generator has tokens, it checks
 // the token first.
-func (dir *Directory) Find(ctx context.Context, generatorName, tag, token string) (name string, _ error) {
+func (dir *Directory) Find(ctx context.Context, generatorName, tag, token string) (string, error) {
 	g, err := generatorNamed(generatorName)
 	if err != nil {
 		return "", err
 	}
-	err = dir.ask(ctx, func(l *listing) (err error) {
-		name, err = l.find(g, tag, token)
-		return err
-	})
-	return name, err
+	l, wait := dir.latest.Load(), store.Timeout
+	if l != nil {
+		name, err := l.find(g, tag, token)
+		if age := time.Since(l.at); age < staleAfter && err == nil {
+			if age > rereadAfter {
+				dir.reread()
+			}
+			return name, nil
+		}
+		wait = staleWait
+	}
+	if l, err = dir.await(ctx, wait); err != nil {
+		return "", err
+	}
+	return l.find(g, tag, token)
 }
 
 func (l *listing) find(g *generator, tag, token string) (string, error) {
@@ -78,41 +86,21 @@ func (l *listing) find(g *generator, tag, token string) (string, error) {
 	return e.name, nil
 }
 
-// CheckLeafGone returns an error unless the import from Leaf has been finished.
-func (dir *Directory) CheckLeafGone(ctx context.Context) error {
-	return dir.ask(ctx, func(l *listing) error {
-		if shared, imported := l.shared[Leaf]; imported && !shared {
-			return nil
-		}
-		return fault.Unsafe.New("a Leaf that still runs could make the same snowflakes: once it is gone run idmint import leaf --finish, " +
-			"or give this node a --datacenter from 1 to 31 that has none of Leaf's workers (31 is workers 992 to 1023)")
-	})
-}
-
-// ask puts a question to the list, and again to a new list if the answer is an error.
-func (dir *Directory) ask(ctx context.Context, question func(*listing) error) error {
-	l, wait := dir.latest.Load(), store.Timeout
-	if l != nil {
-		if age := time.Since(l.at); age < staleAfter && question(l) == nil {
-			if age > rereadAfter {
-				dir.reread()
-			}
-			return nil
-		}
-		wait = staleWait
-	}
+// await returns a new list, or the last one if none comes in time.
+func (dir *Directory) await(ctx context.Context, wait time.Duration) (*listing, error) {
 	limited, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	err := dir.reread().Wait(limited)
-	if l = dir.latest.Load(); l == nil {
-		return dir.Catalog.Backend.Blame(err)
+	l := dir.latest.Load()
+	if l == nil {
+		return nil, dir.Catalog.Backend.Blame(err)
 	}
 	if err != nil && ctx.Err() == nil { // the node is cut off, and goes on with what it knows
 		kept := *l
 		kept.at = time.Now().Add(-rereadAfter)
 		dir.latest.CompareAndSwap(l, &kept)
 	}
-	return question(l)
+	return l, nil
 }
 
 func (dir *Directory) reread() *single.Run {
@@ -137,14 +125,13 @@ func (dir *Directory) reread() *single.Run {
 }
 
 func (dir *Directory) list(ctx context.Context) (*listing, error) {
-	l := &listing{exact: map[tagOf]entry{}, folded: map[tagOf]entry{}, grants: map[string]bool{}, shared: map[string]bool{}}
+	l := &listing{exact: map[tagOf]entry{}, folded: map[tagOf]entry{}, grants: map[string]bool{}}
 	err := eachImported(ctx, dir.Catalog, func(d *catalog.Definition, _ error) error { // its callers meet the error
 		o := d.Origin
 		e := entry{d.Name, o.IgnoresCase}
 		if l.exact[tagOf{o.Generator, o.Tag}] = e; o.IgnoresCase {
 			l.folded[tagOf{o.Generator, tagKey(o.Tag, true)}] = e
 		}
-		l.shared[o.Generator] = l.shared[o.Generator] || o.Shared()
 		for _, t := range o.Tables {
 			for _, grant := range t.Grants {
 				l.grants[grant] = true

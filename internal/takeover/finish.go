@@ -2,7 +2,9 @@ package takeover
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/idmint/idmint/internal/base/chance"
@@ -16,8 +18,8 @@ const (
 	lookEvery = 50 * time.Millisecond
 )
 
-// checkFinish refuses to finish what was never imported, or what the old generator is
-// seen to use still. It cannot see one that is idle.
+// checkFinish refuses to finish what was never imported, what this user cannot close, or
+// what the old generator is seen to use still, whose callers would then get errors.
 func (run *importing) checkFinish(ctx context.Context, plans []*tagPlan) error {
 	if !slices.ContainsFunc(plans, func(p *tagPlan) bool { return p.Action != defined }) {
 		return fault.NotFound.New("nothing in %s was imported from this %s: check the store, or import without --finish first", run.catalog.Backend, run.generator.title)
@@ -26,6 +28,14 @@ func (run *importing) checkFinish(ctx context.Context, plans []*tagPlan) error {
 	for _, p := range plans {
 		if p.Action == finished || p.Action == defined {
 			ending[tagKey(p.Tag, run.ignoresCase)] = p
+		}
+	}
+	for _, t := range run.tables {
+		if len(ending) == 0 {
+			break
+		}
+		if err := run.checkMayClose(ctx, t); err != nil {
+			return err
 		}
 	}
 	for look := 0; look < looks && len(ending) > 0 && len(run.tables) > 0 && !run.DryRun; look++ {
@@ -63,9 +73,88 @@ func (run *importing) look(ctx context.Context, t *table, ending map[string]*tag
 			return err
 		}
 		if position < sh.OrdinalsUpTo(r.last) {
-			return fault.Conflict.New("%s is still taking IDs for %q from %s, and would repeat idmint's: stop all its servers, and then finish", run.generator.title, r.tag, t.db.Name)
+			return fault.Conflict.New("%s is still taking IDs for %q from %s: move its callers and stop its servers, and then finish", run.generator.title, r.tag, t.db.Name)
 		}
 		p.rows[t], p.Above = r, max(p.Above, r.last)
+	}
+	return nil
+}
+
+func (run *importing) closeStatement(t *table, condition string) string {
+	return "UPDATE " + run.generator.table + " SET " + strings.Join(t.closing, ", ") + " WHERE " + condition
+}
+
+func (run *importing) checkMayClose(ctx context.Context, t *table) error {
+	ctx, cancel := context.WithTimeout(ctx, tableTimeout)
+	defer cancel()
+	if _, err := t.db.DB.ExecContext(ctx, run.closeStatement(t, "FALSE")); err != nil {
+		return t.db.errRow(run.generator, "update", err)
+	}
+	return nil
+}
+
+// finish closes a tag's rows, and only then ends the sharing. Nodes refuse the sequence
+// between the two, so a caller who gives up does not stop it there.
+func (run *importing) finish(ctx context.Context, p *tagPlan) (err error) {
+	if err := ctx.Err(); err != nil {
+		return fault.Unavailable.Or(err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tableTimeout)
+	defer cancel()
+	if p.Action == defined { // a closed row no longer says how far it came, so the sequence must
+		if err := run.record(ctx, p); err != nil {
+			return err
+		}
+		if p.was, err = run.catalog.Read(ctx, p.Name); err != nil {
+			return err
+		}
+	}
+	for _, t := range run.tables {
+		if r, ok := p.rows[t]; ok && !r.closed && err == nil {
+			err = run.closeRow(ctx, p, t)
+		}
+	}
+	if err == nil {
+		p.origin.Finished = true
+		err = run.record(ctx, p)
+	}
+	if err != nil {
+		return fmt.Errorf("the finish of %q was cut short, and nodes may refuse that sequence until you run it again: %w", p.Name, err)
+	}
+	return nil
+}
+
+// closeRow raises a tag's sequence past its row, and closes the row if that has not moved since.
+func (run *importing) closeRow(ctx context.Context, p *tagPlan, t *table) error {
+	g, tag := run.generator, p.rows[t].tag
+	tx, err := t.db.DB.BeginTx(ctx, nil)
+	if err != nil {
+		return t.db.errAway(err)
+	}
+	defer tx.Rollback() //nolint:errcheck // it fails after a commit
+	var maxID, changed int64
+	// Without the lock, busy nodes would move the row every time.
+	err = tx.QueryRowContext(ctx, "SELECT "+maxIDColumn+" FROM "+g.table+" WHERE "+g.tagColumn+" = ? FOR UPDATE", tag).Scan(&maxID)
+	if err != nil {
+		return t.db.errRow(g, "read", err)
+	} else if maxID == closedID {
+		return t.db.errClosed(g, tag)
+	}
+	p.Above = max(p.Above, g.last(maxID))
+	if err := run.catalog.LiftImported(ctx, p.was, p.Above); err != nil {
+		return err
+	}
+	result, err := tx.ExecContext(ctx, run.closeStatement(t, g.tagColumn+" = ? AND max_id = ?"), tag, maxID)
+	if err == nil {
+		changed, err = result.RowsAffected()
+	}
+	if err == nil {
+		err = tx.Commit()
+	}
+	if err != nil {
+		return t.db.errRow(g, "update", err)
+	} else if changed != 1 {
+		return fault.Conflict.New("the row for %q in %s moved, as %s has no row locks: alter it to ENGINE=InnoDB", tag, t.db.Name, g.table)
 	}
 	return nil
 }

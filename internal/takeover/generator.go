@@ -2,7 +2,9 @@
 //
 // Both keep one row for each tag in a MySQL table, and own a range of numbers once they
 // have moved the row's max_id across it. While a sequence is shared, a node does the same
-// with every range that its store grants, so no ID comes from both.
+// with every range that its store grants, so no ID comes from both. A finish closes the
+// row: it sets the numbers that the generator adds to as high as they go, so that the
+// generator's next update overflows and fails.
 //
 //   - database.go reads and moves the rows, and table.go reads a whole table;
 //   - beside.go draws a range from the store and the tables;
@@ -33,6 +35,8 @@ type generator struct {
 	table, tagColumn string
 	// numbers are the columns that must hold whole numbers.
 	numbers []string
+	// counts are those of them that the generator adds to, which must be bigint.
+	counts []string
 	// stripe selects a row's delta and remainder.
 	stripe string
 	// ahead is max_id minus the last ID that was reserved.
@@ -48,11 +52,11 @@ type generator struct {
 var generators = map[string]*generator{
 	Leaf: {
 		name: Leaf, title: "Leaf", table: "leaf_alloc", tagColumn: "biz_tag", numbers: []string{"max_id", "step"},
-		stripe: "1, 0", ahead: 1, readsBack: true,
+		counts: []string{"max_id"}, stripe: "1, 0", ahead: 1, readsBack: true,
 	},
 	Tinyid: {
 		name: Tinyid, title: "Tinyid", table: "tiny_id_info", tagColumn: "biz_type", numbers: []string{"max_id", "step", "delta", "remainder", "version"},
-		stripe: "COALESCE(delta, 1), COALESCE(remainder, 0)", alsoSet: ", version = version + 1", tokenTable: "tiny_id_token",
+		counts: []string{"max_id", "version"}, stripe: "COALESCE(delta, 1), COALESCE(remainder, 0)", alsoSet: ", version = version + 1", tokenTable: "tiny_id_token",
 	},
 }
 

@@ -54,13 +54,25 @@ func Import(ctx context.Context, c *catalog.Catalog, generatorName string, from 
 	}
 	for _, t := range tags {
 		if t.Action != unchanged && !run.DryRun {
-			if err := c.Import(ctx, t.Name, t.was, t.spec, t.origin, t.Above); err != nil {
+			if err := run.apply(ctx, t); err != nil {
 				return results, err
 			}
 		}
 		results = append(results, t.Result)
 	}
 	return results, nil
+}
+
+func (run *importing) apply(ctx context.Context, p *tagPlan) error {
+	if run.Finish && p.Action != updated {
+		return run.finish(ctx, p)
+	}
+	return run.record(ctx, p)
+}
+
+// record raises a tag's sequence past its rows, and stores its origin.
+func (run *importing) record(ctx context.Context, p *tagPlan) error {
+	return run.catalog.Import(ctx, p.Name, p.was, p.spec, p.origin, p.Above)
 }
 
 func (run *importing) read(ctx context.Context, from []*Database) error {

@@ -140,11 +140,14 @@ func (p *tagPlan) record(t *table) catalog.OldTable {
 // that was left out, and a sequence of odd IDs stays odd.
 func (run *importing) planNew(ctx context.Context, p *tagPlan) (err error) {
 	p.Name, p.Action = nameFor(run.generator, run.Prefix, p.Tag), defined
-	p.origin = catalog.Origin{Generator: run.generator.name, Tag: p.Tag, IgnoresCase: run.ignoresCase, Finished: run.Finish}
+	p.origin = catalog.Origin{Generator: run.generator.name, Tag: p.Tag, IgnoresCase: run.ignoresCase}
 	for _, t := range run.tables {
 		r, ok := p.rows[t]
 		if !ok {
 			continue
+		}
+		if r.closed {
+			return t.db.errClosed(run.generator, p.Tag)
 		}
 		if len(p.origin.Tables) == 0 {
 			p.origin.Step = r.step
@@ -198,7 +201,7 @@ func (p *tagPlan) ownsStripe(t *table) bool {
 func (run *importing) planKnown(p *tagPlan) error {
 	was := p.was.Origin
 	p.spec, p.origin = p.was.Spec, *was
-	p.origin.Tables, p.origin.Finished = nil, was.Finished || run.Finish
+	p.origin.Tables = nil
 	known, leftOut := map[*table]bool{}, ""
 	for _, recorded := range was.Tables {
 		t := run.given(recorded)
@@ -228,8 +231,11 @@ func (run *importing) planKnown(p *tagPlan) error {
 	if len(p.rows) > 0 {
 		p.origin.IgnoresCase = run.ignoresCase
 	}
+	open, err := run.checkClosed(p)
 	switch {
-	case p.origin.Finished != was.Finished:
+	case err != nil:
+		return err
+	case run.Finish && (open || was.Shared()):
 		p.Action = finished
 	case reflect.DeepEqual(&p.origin, was):
 		p.Action = unchanged
@@ -237,6 +243,25 @@ func (run *importing) planKnown(p *tagPlan) error {
 		p.Action = updated
 	}
 	return nil
+}
+
+// checkClosed compares a known tag's rows with its sequence, and reports whether any is open.
+func (run *importing) checkClosed(p *tagPlan) (open bool, _ error) {
+	for _, t := range run.tables {
+		r, ok := p.rows[t]
+		switch shared := p.was.Origin.Shared(); {
+		case !ok:
+		case !r.closed:
+			if open = true; !shared && !run.Finish {
+				p.warnf("The sequence %q is no longer shared, but %s can still take the same IDs from %s: add --finish.", p.Name, run.generator.title, t.db.Name)
+			}
+		case shared && !(run.Finish && run.Force):
+			return false, t.db.errClosed(run.generator, p.Tag)
+		case shared:
+			p.warnf("The row of %q in %s was closed already: unless by this store as it is now, raise the sequence above all that was issued.", p.Name, t.db.Name)
+		}
+	}
+	return open, nil
 }
 
 // checkRecorded deals with a shared table that was not given, and then t is nil, or

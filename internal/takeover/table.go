@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -25,19 +26,25 @@ type table struct {
 	server      string
 	ignoresCase bool
 	rows        []row // by tag
-	grants      []grant
+	// closing is the assignments that close a row.
+	closing []string
+	grants  []grant
 }
 
 type row struct {
 	tag, description       string
 	last                   int64 // the last ID that was reserved
 	step, delta, remainder int64
+	closed                 bool // and then last is not known
 }
 
 // grant lets a token use a tag.
 type grant struct{ tag, token string }
 
-type column struct{ dataType, collation string }
+type column struct {
+	dataType, collation string
+	unsigned            bool
+}
 
 // readTable reads all that a generator keeps in a database, once it has the right shape.
 func readTable(ctx context.Context, g *generator, db *Database) (_ *table, err error) {
@@ -58,6 +65,13 @@ func readTable(ctx context.Context, g *generator, db *Database) (_ *table, err e
 		return nil, err
 	}
 	t.ignoresCase = strings.HasSuffix(columns[g.tagColumn].collation, "_ci")
+	for _, name := range g.counts {
+		highest := uint64(closedID)
+		if columns[name].unsigned {
+			highest = math.MaxUint64
+		}
+		t.closing = append(t.closing, fmt.Sprint(name, " = ", highest))
+	}
 	description := "''"
 	if _, ok := columns["description"]; ok {
 		description = "COALESCE(description, '')"
@@ -74,11 +88,11 @@ func (t *table) columns(ctx context.Context, g *generator, name string, texts, n
 	err := t.db.each(ctx, func(rows *sql.Rows) error {
 		var name string
 		var c column
-		err := rows.Scan(&name, &c.dataType, &c.collation)
+		err := rows.Scan(&name, &c.dataType, &c.collation, &c.unsigned)
 		columns[name] = c
 		return err
-	}, `SELECT LOWER(column_name), LOWER(data_type), COALESCE(collation_name, '') FROM information_schema.columns
-		WHERE table_schema = DATABASE() AND table_name = ?`, name)
+	}, `SELECT LOWER(column_name), LOWER(data_type), COALESCE(collation_name, ''), column_type LIKE '%unsigned%'
+		FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ?`, name)
 	if err != nil {
 		return nil, t.db.errAway(err)
 	}
@@ -91,8 +105,8 @@ func (t *table) columns(ctx context.Context, g *generator, name string, texts, n
 		switch {
 		case !found:
 			flaw = "it has no column " + want + " that this user may read"
-		case want == "max_id" && c.dataType != "bigint":
-			flaw = "max_id is " + c.dataType + ", not bigint"
+		case slices.Contains(g.counts, want) && c.dataType != "bigint":
+			flaw = want + " is " + c.dataType + ", not bigint"
 		case slices.Contains(numbers, want) && !strings.HasSuffix(c.dataType, "int"):
 			flaw = want + " is " + c.dataType + ", not a whole number"
 		case slices.Contains(texts, want) && !strings.HasSuffix(c.dataType, "char") && c.dataType != "varbinary":
@@ -133,10 +147,12 @@ func (t *table) readRows(ctx context.Context, g *generator, description string) 
 		case r.remainder < 0 || r.remainder >= r.delta:
 			return fault.Conflict.New("%s in %s gives %q the delta %d and the remainder %d, which no ID has: correct the row", g.table, t.db.Name, r.tag, r.delta, r.remainder)
 		}
-		r.last, r.step = g.last(maxID), max(r.step, 1)
+		if r.step, r.closed = max(r.step, 1), maxID == closedID; !r.closed {
+			r.last = g.last(maxID)
+		}
 		t.rows, seen[tagKey(r.tag, t.ignoresCase)] = append(t.rows, r), true
 		return nil
-	}, fmt.Sprintf("SELECT %s, %s, max_id, COALESCE(step, 0), %s FROM %s", g.tagColumn, description, g.stripe, g.table))
+	}, fmt.Sprintf("SELECT %s, %s, %s, COALESCE(step, 0), %s FROM %s", g.tagColumn, description, maxIDColumn, g.stripe, g.table))
 	slices.SortFunc(t.rows, func(a, b row) int { return strings.Compare(a.tag, b.tag) })
 	return t.errRead(g.table, err)
 }

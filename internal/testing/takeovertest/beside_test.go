@@ -192,11 +192,11 @@ func testStoreGoesBack(s site) {
 	s.wantNext(102, s.node(st, db), "order")
 }
 
-// Leaf's max_id is one more than the last ID, and must still fit.
+// Leaf's max_id is one more than the last ID, and must stay below that of a closed row.
 func testLastID(s site) {
-	st, db := memstore.New(), s.mysql.Leaf(s, "('order', 9223372036854775806, 1)")
+	st, db := memstore.New(), s.mysql.Leaf(s, "('order', 9223372036854775805, 1)")
 	s.imports("order defined", st, "leaf", plain, db)
 	m := s.node(st, db)
-	s.wantNext(math.MaxInt64-1, m, "order")
+	s.wantNext(math.MaxInt64-2, m, "order")
 	s.wantRefusal(idmint.ErrExhausted, "run out", m, "order")
 }

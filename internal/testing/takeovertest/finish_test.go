@@ -2,7 +2,11 @@ package takeovertest
 
 import (
 	"context"
+	"database/sql"
+	"errors"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/store"
@@ -72,4 +76,98 @@ func testForce(s site) {
 	s.imports("gone finished, order finished", st, "leaf", idmint.ImportOptions{Finish: true, DryRun: true}, moved)
 	s.imports("gone finished, order finished!", st, "leaf", idmint.ImportOptions{Finish: true, Force: true})
 	s.wantNext(301, s.node(st), "order")
+}
+
+// The old generators were idle during the finish, or are started again.
+func testFinishClosesRows(s site) {
+	for _, column := range []string{"BIGINT", "BIGINT UNSIGNED"} {
+		st := memstore.New()
+		leaf, tinyid := s.mysql.Leaf(s, "('order', 100, 10)"), s.mysql.Tinyid(s, "('order', 100, 10, 1, 0)", "('t', 'order')")
+		s.exec(leaf, "ALTER TABLE leaf_alloc MODIFY max_id "+column)
+		s.exec(tinyid, "ALTER TABLE tiny_id_info MODIFY version "+column)
+		s.imports("order defined", st, "leaf", plain, leaf)
+		s.imports("t.order defined", st, "tinyid", idmint.ImportOptions{Prefix: "t."}, tinyid)
+		s.refuses(idmint.ErrUnavailable, "SELECT and UPDATE", st, "leaf", idmint.ImportOptions{Finish: true, DryRun: true}, s.limited(leaf, "SELECT ON leaf_alloc"))
+		s.imports("order finished", st, "leaf", finish, s.limited(leaf, "SELECT, UPDATE ON leaf_alloc"))
+		s.imports("t.order finished", st, "tinyid", finish, tinyid)
+		s.imports("order unchanged", st, "leaf", finish, leaf)
+		s.wantNext(100, s.node(st), "order")
+		s.wantNext(101, s.node(st), "t.order")
+		if ids, err := (oldLeaf{s.mysql.DB(s, leaf)}).segment(); err == nil || !strings.Contains(err.Error(), "out of range") {
+			s.Errorf("%s: Leaf got %d and %v", column, ids, err)
+		}
+		if got, err := (oldTinyid([]*sql.DB{s.mysql.DB(s, tinyid)})).take(); err == nil || !strings.Contains(err.Error(), "out of range") {
+			s.Errorf("%s: Tinyid got %v and %v", column, got, err)
+		}
+	}
+}
+
+// A table that was given up turns up again.
+func testFinishLate(s site) {
+	st, db := memstore.New(), s.mysql.Leaf(s, "('order', 100, 10)")
+	s.imports("order defined", st, "leaf", plain, db)
+	s.imports("order finished!", st, "leaf", idmint.ImportOptions{Finish: true, Force: true})
+	s.exec(db, "UPDATE leaf_alloc SET max_id = 700")
+	s.imports("order unchanged!", st, "leaf", plain, db)
+	s.imports("order finished", st, "leaf", finish, db)
+	s.imports("order unchanged", st, "leaf", plain, db)
+	s.wantNext(700, s.node(st), "order")
+}
+
+// gated is a store that asks a function before each change of a record.
+type gated struct {
+	store.Store
+	before func() error
+}
+
+func (g gated) Swap(ctx context.Context, key string, old, value []byte) error {
+	if strings.HasPrefix(key, "sequence/") {
+		if err := g.before(); err != nil {
+			return err
+		}
+	}
+	return g.Store.Swap(ctx, key, old, value)
+}
+
+// patient is a store that runs a function from its third reservation on.
+type patient struct {
+	store.Store
+	calls atomic.Int64
+	then  func()
+}
+
+func (p *patient) Reserve(ctx context.Context, r store.Request) (store.Grant, error) {
+	if p.calls.Add(1) >= 3 {
+		p.then()
+	}
+	return p.Store.Reserve(ctx, r)
+}
+
+// The row is closed, and the store fails before it has the finish.
+func testFinishCutShort(s site) {
+	st, db := memstore.New(), s.mysql.Leaf(s, "('order', 100, 10)")
+	s.imports("order defined", st, "leaf", plain, db)
+	s.exec(db, "UPDATE leaf_alloc SET max_id = 700")
+	_, err := s.try(gated{st, func() error { return errors.New("unplugged") }}, "leaf", finish, db)
+	s.wantError(err, idmint.ErrUnavailable, "cut short")
+	s.refuses(idmint.ErrUnsafeStore, "--force", st, "leaf", finish, db)
+
+	// A node that meets the closed row waits for the finish.
+	again := sync.OnceFunc(func() { s.imports("order finished!", st, "leaf", idmint.ImportOptions{Finish: true, Force: true}, db) })
+	s.wantNext(700, s.node(&patient{Store: st, then: again}, db), "order")
+}
+
+// Two stores can share a table, but only one can carry on without it.
+func testClosedByAnother(s site) {
+	st, other, db := memstore.New(), memstore.New(), s.mysql.Leaf(s, "('order', 100, 10)")
+	s.imports("order defined", st, "leaf", plain, db)
+	s.imports("order defined", other, "leaf", plain, db)
+	s.imports("order finished", st, "leaf", finish, db)
+	s.wantNext(100, s.node(st), "order")
+	before := s.dump(other)
+	if s.wantRefusal(idmint.ErrUnsafeStore, "was closed", s.node(other, db), "order"); s.dump(other) != before {
+		s.Error("the closed row moved the other store's counter")
+	}
+	s.refuses(idmint.ErrUnsafeStore, "was closed", other, "leaf", finish, db)
+	s.refuses(idmint.ErrUnsafeStore, "was closed", memstore.New(), "leaf", plain, db)
 }

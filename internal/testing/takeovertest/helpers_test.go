@@ -37,6 +37,7 @@ func TestTakeover(t *testing.T) {
 				"SeveralDatabases": testSeveralDatabases, "AnotherDatabase": testAnotherDatabase, "UnusableTables": testUnusableTables,
 				"Overtaken": testOvertaken, "Stores": testStores, "Replace": testReplace, "StoreGoesBack": testStoreGoesBack, "LastID": testLastID,
 				"Finish": testFinish, "FinishDuringADraw": testFinishDuringADraw, "FinishTooSoon": testFinishTooSoon, "Force": testForce,
+				"FinishClosesRows": testFinishClosesRows, "FinishLate": testFinishLate, "FinishCutShort": testFinishCutShort, "ClosedByAnother": testClosedByAnother,
 				"LeafRoutes": testLeafRoutes, "TinyidRoutes": testTinyidRoutes, "Command": testCommand,
 				"CallersMoveFromLeaf": testCallersMoveFromLeaf, "CallersMoveFromTinyid": testCallersMoveFromTinyid,
 			} {

@@ -65,6 +65,9 @@ func testBadTables(s site) {
 	s.refuses(idmint.ErrInvalid, "the same database", st, "tinyid", plain, db, db)
 	s.refuses(idmint.ErrInvalid, "--from", st, "tinyid", plain)
 	s.refuses(idmint.ErrInvalid, "leaf or tinyid", st, "uid", plain, db)
+	narrow := s.mysql.Tinyid(s, "('a', 1, 1, 1, 0)", "('t', 'a')")
+	s.exec(narrow, "ALTER TABLE tiny_id_info MODIFY version INT")
+	s.refuses(idmint.ErrConflict, "version is int, not bigint", st, "tinyid", plain, narrow)
 	s.refuses(idmint.ErrInvalid, "prefix", st, "tinyid", idmint.ImportOptions{Prefix: "a b"}, db)
 }
 

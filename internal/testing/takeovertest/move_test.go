@@ -67,7 +67,7 @@ func (c *caller) run(ctx context.Context, s site, route string, all *issued) {
 // good. No call may fail, and no ID repeat.
 func (s site) moveCallers(generator, old string, routes []string, databases ...string) {
 	callsEach := int64(testserver.Size(10, 30)) // between one step and the next
-	sh := s.shell()      // first, or the callers would compete with the compiler
+	sh := s.shell()                             // first, or the callers would compete with the compiler
 	ctx, stop := context.WithCancel(s.Context())
 	var running sync.WaitGroup
 	defer running.Wait()

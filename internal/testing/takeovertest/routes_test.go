@@ -42,7 +42,6 @@ func testLeafRoutes(s site) {
 	sh.run(0, "", "define private --kind counter")
 	old, own := sh.serve("leaf", "--beside "+db)
 	s.wantStatus(500, "not imported", old+"/api/segment/get/Order")
-	s.wantStatus(500, "--finish", old+"/api/snowflake/get/x")
 	sh.run(0, "", "import leaf --from "+db)
 	for _, c := range [][3]string{
 		{"GET", "Order", "1"}, {"POST", "ORDER", "2"}, {"DELETE", "order/", "3"}, {"PUT", "_tmp", "200"}, {"GET", "sku%20id?x=1", "300"},
@@ -67,7 +66,8 @@ func testLeafRoutes(s site) {
 	s.wantStatus(500, "--datacenter", first+"/api/snowflake/get/x")
 	s.wantStatus(200, `"workerId":"994"`, decode+s.wantStatus(200, "", last+"/api/snowflake/get/x"))
 	sh.run(0, "finished", "import leaf --finish --from "+db)
-	sh.run(0, "2010-11-04T01:42:54.657Z", "decode --sequence leaf.snowflake "+s.wantStatus(200, "", old+"/api/snowflake/get/any"))
+	sh.run(0, "2010-11-04T01:42:54.657Z", "decode --sequence leaf.snowflake "+s.wantStatus(200, "", last+"/api/snowflake/get/any"))
+	s.wantStatus(500, "--datacenter", old+"/api/snowflake/get/x") // a finish does not stop Leaf's snowflakes
 }
 
 func testTinyidRoutes(s site) {
