@@ -261,6 +261,7 @@ func (careless) Warnings(context.Context) []string {
 }
 
 func TestStoresFromWarningToOutage(t *testing.T) {
+	testserver.Long(t)
 	st, err := sqlitestore.Open(t.Context(), filepath.Join(t.TempDir(), "idmint.db"))
 	check(t, err)
 	t.Cleanup(func() { st.Close() })
