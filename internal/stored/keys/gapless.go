@@ -5,10 +5,13 @@ import (
 	"fmt"
 )
 
+// AllEntries starts the key of every batch of a gapless sequence.
+func AllEntries(name string) string { return Gapless + name + "/entries/" }
+
 // Entries is the record of the batch of gapless entries that starts at an ordinal. The
 // ordinal is padded, so that the batches of a series list in order.
 func Entries(name, period, scope string, first int64) string {
-	return fmt.Sprintf("%s%s/entries/%s/%s/%019d", Gapless, name, period, scope, first)
+	return fmt.Sprintf("%s%s/%s/%019d", AllEntries(name), period, scope, first)
 }
 
 // Reference is the record that says where a reference's entry is. The reference is hashed
