@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/idmint/idmint/internal/base/fault"
@@ -15,7 +16,12 @@ func (c *Catalog) NeedFormat2(ctx context.Context, what string) error {
 	if err != nil || id.Format != 1 {
 		return c.Backend.Blame(err)
 	}
-	return fault.Conflict.New("%s is in format 1, whose older nodes would misread %s: once they are gone, run idmint upgrade", c.Backend, what)
+	return InFormat1(c.Backend, what)
+}
+
+// InFormat1 is the error of NeedFormat2.
+func InFormat1(st fmt.Stringer, what string) error {
+	return fault.Conflict.New("%s is in format 1, whose older nodes would misread %s: once they are gone, run idmint upgrade", st, what)
 }
 
 // require adds the features of a shape to those that d requires, if the store allows them.
