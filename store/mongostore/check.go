@@ -89,6 +89,7 @@ var causes = advice.Causes{
 	{Sign: "auth error", What: "refused the user or the password", Fix: "correct them in the URL, and if the user is defined in another database, add authSource=admin or its name"},
 	{Sign: "requires authentication", What: "needs a user and a password", Fix: "add USER:PASS@ to the URL"},
 	{Sign: "(Unauthorized)", What: "is read-only or closed to this user", Fix: "grant the user the role readWrite on the database"},
+	{Sign: "already exists with different case", What: "differs only in letter case from a database that exists", Fix: "spell it as that one, or choose another name"},
 	advice.Untrusted,
 	{Sign: "Servers: []", What: "has no host that can be used", Fix: "list only the members of one replica set, as other servers hold different stores, and check replicaSet in the URL"},
 	{Sign: "Type: RSSecondary", What: "has no primary within reach", Fix: "bring back a majority of the replica set, under the names that it has for its members"},

@@ -60,6 +60,8 @@ func TestSingleServer(t *testing.T) {
 	t.Run("SloppyURL", func(t *testing.T) {
 		next(t, driver.Open(t, " MongoDB://"+server.Address+"/sloppy/?w=0\r\n"), 1)
 		next(t, driver.Open(t, "mongodb://"+server.Address+"/sloppy"), 2)
+		_, err := driver.Open(t, "mongodb://"+server.Address+"/Sloppy").Reserve(t.Context(), store.Request{Key: "n", Create: true})
+		says(t, err, "letter case")
 	})
 	t.Run("TwoSingleServers", func(t *testing.T) {
 		_, err := mongostore.Open(soon(t), "mongodb://"+server.Address+", "+testserver.NewProxy(t, server.Fresh(t)).Address+"/ids")
