@@ -60,7 +60,7 @@ type ImportResult struct {
 	Tag  string `json:"tag"`
 	// Action is "defined", "updated", "finished" or "unchanged".
 	Action string `json:"action"`
-	// Above is the highest number that the tag's rows had reserved.
+	// Above is the highest number that the tag's rows had reserved. A closed row counts as 0.
 	Above    int64    `json:"above,string"`
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -54,7 +54,7 @@ func (exportCmd) Run(ctx context.Context, a *app) error {
 		a.warnf("for idmint apply, %v", err)
 	}
 	if imported > 0 {
-		a.warnf("the file has the imported sequences (%d) as plain counters, with no tags or tables: on another store, run idmint import again before it issues", imported)
+		a.warnf("the file has the imported sequences (%d) as plain counters, with no tags or tables: on another store, run idmint import again before it issues, or once that is finished use idmint move", imported)
 	}
 	if unusable > 0 {
 		return fault.Unsafe.New("the file lacks %d of the sequences, which this release cannot use: upgrade idmint", unusable)

@@ -170,4 +170,9 @@ func testClosedByAnother(s site) {
 	}
 	s.refuses(idmint.ErrUnsafeStore, "was closed", other, "leaf", finish, db)
 	s.refuses(idmint.ErrUnsafeStore, "was closed", memstore.New(), "leaf", plain, db)
+
+	// The first store is lost, and the row is opened again by hand.
+	s.exec(db, "UPDATE leaf_alloc SET max_id = 9000")
+	s.imports("order finished", other, "leaf", finish, db)
+	s.wantNext(9000, s.node(other), "order")
 }
