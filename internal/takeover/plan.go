@@ -255,7 +255,7 @@ func (run *importing) checkClosed(p *tagPlan) (open bool, _ error) {
 			if open = true; !shared && !run.Finish {
 				p.warnf("The sequence %q is no longer shared, but %s can still take the same IDs from %s: add --finish.", p.Name, run.generator.title, t.db.Name)
 			}
-		case shared && !(run.Finish && run.Force):
+		case shared && (!run.Finish || !run.Force):
 			return false, t.db.errClosed(run.generator, p.Tag)
 		case shared:
 			p.warnf("The row of %q in %s was closed already: unless by this store as it is now, raise the sequence above all that was issued.", p.Name, t.db.Name)
