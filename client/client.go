@@ -173,7 +173,7 @@ func (c *Client) Sequence(ctx context.Context, name string) (*Sequence, error) {
 		return c.sequenceFrom(ctx, name, request{method: http.MethodGet})
 	}
 	// A status needs the store and issuing may not, so the caller does not wait.
-	if old := s.known.Load(); time.Since(old.at) >= specLife && s.known.CompareAndSwap(old, &reading{old.spec, old.capacity, time.Now()}) {
+	if old := s.known.Load(); time.Since(old.at) >= specLife && s.known.CompareAndSwap(old, &reading{old.spec, old.capacity, old.origin, time.Now()}) {
 		go func() { _, _ = s.Status(c.life) }() // after a failure the old spec stands
 	}
 	return s, nil

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -51,11 +52,12 @@ type sequence struct {
 type reading struct {
 	spec     idmint.Spec
 	capacity int64
+	origin   *idmint.Origin
 	at       time.Time
 }
 
 func (q *sequence) remember(status idmint.Status) {
-	q.known.Store(&reading{clone(status.Spec), status.Capacity, time.Now()})
+	q.known.Store(&reading{clone(status.Spec), status.Capacity, cloneOrigin(status.Origin), time.Now()})
 }
 
 func clone(spec idmint.Spec) idmint.Spec {
@@ -63,6 +65,15 @@ func clone(spec idmint.Spec) idmint.Spec {
 		spec.Start = new(*spec.Start)
 	}
 	return spec
+}
+
+func cloneOrigin(origin *idmint.Origin) *idmint.Origin {
+	if origin == nil {
+		return nil
+	}
+	twin := *origin
+	twin.SharedWith = slices.Clone(twin.SharedWith)
+	return &twin
 }
 
 // Name returns the sequence's name.
@@ -77,6 +88,9 @@ func (s *Sequence) Created() time.Time { return s.created }
 // Spec returns the sequence's spec as the client last read it, with its defaults
 // filled in.
 func (s *Sequence) Spec() idmint.Spec { return clone(s.known.Load().spec) }
+
+// Origin returns nil unless the sequence was imported when the client last read it.
+func (s *Sequence) Origin() *idmint.Origin { return cloneOrigin(s.known.Load().origin) }
 
 // Scope returns the sequence as one shop or tenant sees it, as
 // [idmint.Sequence.Scope] does.

@@ -93,7 +93,10 @@ func seedsToRun(count int) iter.Seq[uint64] {
 		from, count = *onlySeed, 1
 	}
 	return func(yield func(uint64) bool) {
-		for seed := from; seed < from+uint64(count) && yield(seed); seed++ {
+		for i := range uint64(count) {
+			if !yield(from + i) {
+				return
+			}
 		}
 	}
 }
