@@ -86,31 +86,21 @@ func (b *Batcher) join(n int64, careful, cancellable bool) ticket {
 	return t
 }
 
-const (
-	// gatherAbove is the round trip that is worth a short wait for more callers.
-	// A quicker one is better spent while they wake, except on a group, whose draws
-	// take two round trips.
-	gatherAbove = 250 * time.Microsecond
-	// maxYields is how often in a row that wait may find that nobody has come.
-	maxYields = 32
-)
+// maxYields is how often in a row gather may find that nobody has come.
+const maxYields = 32
 
 // reserveAll makes reservations until nobody waits.
 func (b *Batcher) reserveAll() {
 	stack.Grow()
 	for more := true; more; more = b.keepReserving() {
-		start := time.Now()
-		expected := b.reserveOne()
-		// The quickest of the latest, as most of a slow one is waiting for a thread.
-		b.quickest = min(time.Since(start), b.quickest+b.quickest/8+gatherAbove/8)
-		if expected > 1 && (b.quickest >= gatherAbove || b.striped) {
+		if expected := b.reserveOne(); expected > 1 {
 			b.gather(expected)
 		}
 	}
 }
 
 // gather lets callers in a loop come back. Without it they split into batches that
-// take turns, which halves the rate on a slow store.
+// take turns, which halves the rate.
 func (b *Batcher) gather(expected int64) {
 	for most, idle := int64(0), 0; most < expected && idle < maxYields; idle++ {
 		runtime.Gosched()
@@ -206,7 +196,7 @@ func (b *Batcher) fetch(n, least int64) error {
 		b.pace.failed = time.Now()
 		return err
 	}
-	b.seen, b.striped = got.At(got.Count-1), got.Step > 1
+	b.seen = got.At(got.Count - 1)
 	b.inHand = append(b.inHand, got)
 	if b.discards == discards { // or else the pace has started afresh, without used
 		b.pace.granted(asked, req.N-n, used)

@@ -68,10 +68,6 @@ type Batcher struct {
 	issued    int64 // since the last Drain, without those in block
 	discards  int64 // how often the numbers in hand were thrown away
 	closed    bool
-
-	// Only reserveAll and what it calls use these.
-	quickest time.Duration // of recent round trips
-	striped  bool          // whether the last draw came from a group
 }
 
 // Take fills dst, which is not empty, with rising ordinals, or uses none of them.
