@@ -7,6 +7,7 @@ import (
 
 	"github.com/idmint/idmint/internal/backend"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/replay"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/issue"
 	"github.com/idmint/idmint/internal/kind"
@@ -176,7 +177,7 @@ func (s *Sequence) fillOnce(ctx context.Context, call issue.Call, ids []string) 
 		return func() { s.seq.Unused(call, day, len(fresh)) }, err
 	})
 	if err == nil && !slices.Equal(ids, drawn) {
-		once.NoteReplay(ctx)
+		replay.Note(ctx)
 	}
 	return err
 }

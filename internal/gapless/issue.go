@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/replay"
 	"github.com/idmint/idmint/internal/issue"
 	"github.com/idmint/idmint/internal/stored/keys"
 	"github.com/idmint/idmint/internal/stored/record"
@@ -70,6 +71,7 @@ func (n *Node) try(ctx context.Context, seq Sequence, ref string, doc issue.Docu
 	case err != nil:
 		return Entry{}, err
 	case at.number != 0 && at.number <= at.known:
+		replay.Note(ctx)
 		return s.entry(at.batch, at.number), n.Backend.Check(ctx)
 	case at.after < held.Through: // an earlier call stopped halfway, or is still under way
 		t.record, t.after = held, at.after

@@ -22,7 +22,7 @@ type Draw struct {
 	// two ends will do for a range.
 	Numbers []idmint.ID
 	Texts   []string
-	// Replayed says that an earlier call with the same idempotency key drew them.
+	// Replayed says that an earlier call with the same idempotency key or reference drew them.
 	Replayed bool
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -116,7 +117,7 @@ func (l *Log) add(entry line) {
 func (l *Log) run(file io.WriteCloser) {
 	defer close(l.done)
 	var lines []byte
-	failing := false
+	failing, cut := false, false
 	for last := false; !last; {
 		select {
 		case <-l.wake:
@@ -131,8 +132,15 @@ func (l *Log) run(file io.WriteCloser) {
 		if len(lines) == 0 {
 			continue
 		}
+		start := 0
+		if cut { // a write stopped within a line, which must not run into the next
+			lines, start = slices.Insert(lines, 0, '\n'), 1
+		}
 		n, err := file.Write(lines)
-		l.lost.Add(int64(bytes.Count(lines[n:], []byte("\n"))))
+		if n > 0 {
+			cut = lines[n-1] != '\n'
+		}
+		l.lost.Add(int64(bytes.Count(lines[max(n, start):], []byte("\n"))))
 		if err != nil && !failing {
 			l.warnings.Error("the access log is losing lines", "error", err)
 		}

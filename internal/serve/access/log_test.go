@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"path/filepath"
@@ -42,6 +43,41 @@ func TestAFailingLogSaysSoOnce(t *testing.T) {
 	log.Close(t.Context())
 	if strings.Count(warnings.String(), "the disk is full") != 1 {
 		t.Errorf("the warnings are %s", warnings)
+	}
+}
+
+// tightDisk takes as many bytes of each write as it is told to.
+type tightDisk struct {
+	room chan int
+	bytes.Buffer
+}
+
+func (d *tightDisk) Close() error { return nil }
+
+func (d *tightDisk) Write(p []byte) (int, error) {
+	n, _ := d.Buffer.Write(p[:min(<-d.room, len(p))])
+	if n < len(p) {
+		return n, errors.New("the disk is full")
+	}
+	return n, nil
+}
+
+func TestALineCutShortDoesNotSpoilTheNext(t *testing.T) {
+	disk := &tightDisk{room: make(chan int)}
+	log := start("disk", disk, new(servertest.Log).Logger())
+	for _, room := range []int{20, 0, 1 << 20, 1 << 20} {
+		Recorder{Log: log}.Record(draw)
+		disk.room <- room
+	}
+	log.Close(t.Context())
+	whole := 0
+	for line := range bytes.Lines(disk.Bytes()) {
+		if json.Valid(line) {
+			whole++
+		}
+	}
+	if lines := bytes.Count(disk.Bytes(), []byte("\n")); lines != 3 || whole != 2 || log.Lost() != 2 {
+		t.Errorf("%d of %d lines are whole and %d count as lost, want 2 of 3 and 2", whole, lines, log.Lost())
 	}
 }
 

@@ -27,6 +27,8 @@ func TestAGaplessSequenceFromFormToAudit(t *testing.T) {
 	b.write("#ref", "<b>order-1"+kb.Enter)
 	b.see("#issued", "INV-2025-001")
 	b.see("#audit", "<b>order-1")
+	b.write("#ref", "<b>order-1"+kb.Enter)
+	b.see("#issued", "INV-2025-001Taken by an earlier request")
 
 	b.write("#sought", "order-2"+kb.Enter)
 	b.see("#sought-error", "has no number")

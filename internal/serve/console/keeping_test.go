@@ -134,3 +134,21 @@ func TestAnOpenSequenceFollowsChangesElsewhere(t *testing.T) {
 	b.seeRefreshed(".notices", "This sequence is retired")
 	b.lacks("#issue, #update")
 }
+
+func TestASkipWhoseReplyIsLostCannotBeConfirmedAgain(t *testing.T) {
+	s := serve(t, memstore.New(), "")
+	take(t, define(t, s.mint, "order", serial("ORD-{seq:4}")), 7)
+	address, lose := lossyProxy(t, s)
+	b := newBrowser(t, "net::ERR_")
+	b.open(address + "#/raise?name=order")
+	b.choose("#way", "skip")
+	b.write("#skip", "100")
+	b.review("7 becomes  → 107")
+
+	lose.Store(true)
+	b.click("#confirm")
+	b.see(".change .error", "may have skipped")
+	b.lacks("#confirm")
+	lose.Store(false)
+	b.review("107 becomes  → 207")
+}

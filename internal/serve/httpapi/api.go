@@ -53,6 +53,7 @@ type API struct {
 
 	// Callers who hold on to large batches must not keep out the metrics.
 	reports *budget.Budget
+	skips   recentSkips
 }
 
 // route is one operation.

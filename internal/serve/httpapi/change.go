@@ -95,7 +95,7 @@ func (a *API) raise(c call) error {
 	how := "above"
 	if body.Above != nil {
 		err = seq.Raise(c.ctx, int64(*body.Above))
-	} else {
+	} else if err = a.skips.admit(c.name, header(c.r, skipHeader)); err == nil {
 		how, err = "skip", seq.SkipWith(c.ctx, int64(*body.Skip), idmint.SkipOptions{Force: body.Force, Progress: c.progress()})
 	}
 	if err != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/replay"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/kind/alphabet"
-	"github.com/idmint/idmint/internal/once"
 	"github.com/idmint/idmint/internal/serve/access"
 	"github.com/idmint/idmint/internal/serve/budget"
 	"github.com/idmint/idmint/internal/serve/wire"
@@ -59,8 +59,11 @@ func (a *API) next(c call) error {
 		return err
 	}
 	if keyed {
-		seq, c.replayed = seq.Once(key), new(bool)
-		c.ctx = once.WatchReplay(c.ctx, c.replayed)
+		seq = seq.Once(key)
+	}
+	if keyed || c.query.Has("ref") {
+		c.replayed = new(bool)
+		c.ctx = replay.Watch(c.ctx, c.replayed)
 	}
 	if count <= smallCount {
 		return a.issue(c, seq, count)

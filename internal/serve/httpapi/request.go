@@ -28,7 +28,7 @@ type call struct {
 	name  string // of the sequence in the path
 	query url.Values
 	body  []byte
-	// replayed, in a call with an idempotency key, says whether another call drew its IDs.
+	// replayed, in a call with an idempotency key or a reference, says whether another call drew its IDs.
 	replayed *bool
 }
 

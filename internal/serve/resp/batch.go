@@ -8,8 +8,8 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/replay"
 	"github.com/idmint/idmint/internal/kind/alphabet"
-	"github.com/idmint/idmint/internal/once"
 	"github.com/idmint/idmint/internal/serve/access"
 	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/budget"
@@ -34,7 +34,7 @@ type target struct {
 	digits      *alphabet.Alphabet // in which numeric IDs are spelled, if not in decimal
 	grant       *auth.Grant        // of the client when it asked
 	remote      string
-	// keyed says that seq has an idempotency key, and replayed that another call drew its IDs.
+	// keyed says that seq has an idempotency key or a reference, and replayed that another call drew its IDs.
 	keyed, replayed bool
 
 	// The rest belongs to the batch under way.
@@ -79,11 +79,8 @@ type batch struct {
 	later []byte
 }
 
-// request leaves a place in the replies for count IDs.
+// request leaves a place in the replies for count IDs, which the token must allow.
 func (c *conn) request(t *target, count int, f form) error {
-	if err := c.grant.AllowsCount(count); err != nil {
-		return err
-	}
 	if c.total+count > maxBatch {
 		c.flush()
 		if c.done {
@@ -194,7 +191,7 @@ func (c *conn) fill(t *target, count int) {
 
 func (t *target) draw(ctx context.Context) error {
 	if t.keyed {
-		ctx = once.WatchReplay(ctx, &t.replayed)
+		ctx = replay.Watch(ctx, &t.replayed)
 	}
 	if t.numeric {
 		return t.seq.Fill(ctx, t.ids)

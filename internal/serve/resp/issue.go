@@ -113,6 +113,9 @@ func (c *conn) incrBy(args [][]byte) error {
 	case n > wire.MaxCount:
 		return fault.Invalid.In("count", "%d IDs are too many for one command: ask for at most %d, or raise the counter with SET", n, wire.MaxCount)
 	}
+	if err := c.grant.AllowsCount(int(n)); err != nil {
+		return err
+	}
 	t, err := c.numericTarget(args[0])
 	if err == nil && n > 1 {
 		err = c.checkConsecutive(t)

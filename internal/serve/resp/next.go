@@ -63,7 +63,7 @@ func (c *conn) next(args [][]byte) error {
 	if key != nil {
 		err = cmp.Or(err, wire.CheckOnce(string(key), count))
 	}
-	if err != nil {
+	if err = cmp.Or(err, c.grant.AllowsCount(count)); err != nil {
 		return err
 	}
 	t, err := c.target(name, values[withScope], len(values[withScope]) == 0 && terms == wire.Terms{})
@@ -81,7 +81,8 @@ func (c *conn) next(args [][]byte) error {
 		return err
 	}
 	if own.seq = wire.With(t.seq, terms); key != nil {
-		own.seq, own.keyed = own.seq.Once(string(key)), true
+		own.seq = own.seq.Once(string(key))
 	}
+	own.keyed = key != nil || terms.Ref != nil
 	return c.request(&own, count, f)
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/client"
 	"github.com/idmint/idmint/internal/serve/server/servertest"
 	"github.com/idmint/idmint/internal/serve/wire"
@@ -89,4 +90,39 @@ func TestAccessLogSaysWhoTookWhat(t *testing.T) {
 --
 {"caller":"sh\"op","protocol":"resp","sequence":"n","count":2,"first":"1","last":"2","replayed":true}
 `)
+}
+
+func TestARepeatedReferenceIsLoggedAsARepeat(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "access.log")
+	r := start(t, Config{AccessLog: path})
+	c, err := client.Open(t.Context(), []string{"http://" + r.http})
+	servertest.Must(t, err)
+	defer c.Close()
+	seq, err := c.Define(t.Context(), "bill", idmint.Spec{Kind: idmint.Counter, Gapless: true})
+	servertest.Must(t, err)
+	for range 2 {
+		_, err = seq.Ref("a").Next(t.Context())
+		servertest.Must(t, err)
+	}
+	redis := dial(t, r.resp, nil)
+	want(t, redis.command("NEXT bill REF a"), "$1")
+	want(t, dial(t, r.resp, nil).command("NEXT bill REF b"), "$1")
+
+	var text []byte
+	servertest.Eventually(t, "four lines", func() bool {
+		text, _ = os.ReadFile(path) // the server made it
+		return strings.Count(string(text), "\n") == 4
+	})
+	got := strings.Join(regexp.MustCompile(`"last".*`).FindAllString(string(text), -1), " ")
+	want(t, got, `"last":"1"} "last":"1","replayed":true} "last":"1","replayed":true} "last":"2"}`)
+}
+
+func TestACommandPastMaxCountCreatesNothing(t *testing.T) {
+	r := start(t, Config{AutoCreate: []string{"*"}, TokenFile: servertest.File(t, `tokens: [{token: TILL, role: issue, max_count: 3}]`)})
+	redis := dial(t, r.resp, nil)
+	want(t, redis.command("AUTH TILL"), "+OK")
+	for command, name := range map[string]string{"NEXT a 4": "a", "INCRBY b 4": "b"} {
+		want(t, redis.command(command), "-NOPERM this token may take at most 3 IDs")
+		want(t, redis.command("EXISTS "+name), ":0")
+	}
 }

@@ -52,6 +52,8 @@ function segment(field, text) {
   return encodeURIComponent(text);
 }
 
+export const randomKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+
 const at = (name) => `sequences/${segment("name", name)}`;
 
 export const api = {
@@ -61,7 +63,7 @@ export const api = {
   status: (name, scope, date) => call("GET", at(name), { params: { scope, date } }),
   scopes: (name, params) => call("GET", `${at(name)}/scopes`, { params }),
   stats: (name, params) => call("GET", `${at(name)}/stats`, { params }),
-  /** Resolves to {id, replayed}: whether an earlier request with the same key took it. */
+  /** Resolves to {id, replayed}: whether an earlier request with the same key or reference took it. */
   async next(name, params) {
     const { reply, headers } = await send("POST", `${at(name)}/next`, { params });
     return { id: reply.ids[0], replayed: headers.has("Idempotent-Replayed") };
@@ -75,7 +77,9 @@ export const api = {
     return { created: status === 201, status: reply };
   },
   update: (name, fields) => call("PATCH", at(name), { body: fields }),
-  raise: (name, change, params) => call("POST", `${at(name)}/raise`, { body: change, params, within: change.skip ? skipTimeout : timeout }),
+  raise: (name, change, params) => call("POST", `${at(name)}/raise`, { body: change, params }),
+  /** Its ID lets the server refuse the copy that a browser sends when a connection breaks. */
+  skip: (name, change) => call("POST", `${at(name)}/raise`, { body: change, headers: { "Idmint-Skip-Id": randomKey() }, within: skipTimeout }),
   replace: (name, spec, params) => call("POST", `${at(name)}/replace`, { body: spec, params }),
   retire: (name) => call("POST", `${at(name)}/retire`),
   audit: (name, params) => call("GET", `${at(name)}/audit`, { params }),

@@ -1,6 +1,6 @@
 // The card that issues IDs by hand.
 
-import { api, Problem } from "./api.js";
+import { api, Problem, randomKey } from "./api.js";
 import { el, fill, href } from "./dom.js";
 import { clearErrors, field, form, showError, values } from "./form.js";
 import { takesDate } from "./format.js";
@@ -19,7 +19,7 @@ const unanswered = remembered("unanswered", []);
 async function takeOnce(name, params) {
   const request = JSON.stringify([name, params]);
   const others = () => unanswered.get().filter((waiting) => waiting.request !== request).slice(0, kept);
-  const key = unanswered.get().find((waiting) => waiting.request === request)?.key ?? `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+  const key = unanswered.get().find((waiting) => waiting.request === request)?.key ?? randomKey();
   unanswered.set([{ request, key }, ...others()]);
   const reply = await api.next(name, { ...params, idempotency_key: key }).catch((error) => {
     throw error.unanswered ? new Problem("the server did not answer: try again, and you get the same ID if one was taken") : error;

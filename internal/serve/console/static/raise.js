@@ -62,7 +62,7 @@ async function reviewAbove(name, typed) {
 
 async function reviewSkip(name, typed) {
   const change = { skip: digits(typed, "skip"), force: Boolean(typed.force) };
-  const after = await api.raise(name, { ...change, dry_run: true });
+  const after = await api.skip(name, { ...change, dry_run: true });
   const before = await api.status(name);
   return {
     effects: [
@@ -72,8 +72,9 @@ async function reviewSkip(name, typed) {
     ],
     confirm: `Skip ${number(change.skip)}`,
     run: async () => {
-      await api.raise(name, change).catch((error) => {
-        throw error.unanswered ? new Problem("the server did not answer, and may have skipped: look at the position before you skip again") : error;
+      // A skip that failed may have been made, at least in part. An error in a field asks for a new review.
+      await api.skip(name, change).catch((error) => {
+        throw new Problem(error.unanswered ? "the server did not answer, and may have skipped: look at the position before you skip again" : error.message, { field: "skip" });
       });
       return { text: `Skipped ${number(change.skip)} in every counter.` };
     },
