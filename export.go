@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/idmint/idmint/internal/base/visible"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/kind"
 )
@@ -71,7 +72,7 @@ func (m *Mint) Overlaps(ctx context.Context, name string, spec Spec) (all []Over
 			return nil, err
 		}
 	}
-	for _, o := range index.Find(name, sh, maxOverlaps, m.catalog.Clock.Now()) {
+	for _, o := range index.Find(name, sh, maxOverlaps, m.catalog.Clock.Now(), visible.In(ctx)) {
 		all = append(all, Overlap(o))
 	}
 	return all, nil

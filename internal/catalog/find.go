@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/idmint/idmint/internal/base/visible"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/kind/random"
 	"github.com/idmint/idmint/store"
@@ -20,7 +21,7 @@ const (
 // Find returns the ways to read an ID: by its shape alone, and as an ID of each sequence
 // that it fits. Those with no warning come first.
 func (c *Catalog) Find(ctx context.Context, id string) ([]kind.Parts, error) {
-	now, looks := c.Clock.Now(), 0
+	now, looks, covers := c.Clock.Now(), 0, visible.In(ctx)
 	var likely, doubtful []kind.Parts
 	shaped, shapeErr := kind.Decode(id, kind.Spec{}, kind.UTC(now))
 	if shapeErr == nil && !random.Recognised(id) {
@@ -29,6 +30,9 @@ func (c *Catalog) Find(ctx context.Context, id string) ([]kind.Parts, error) {
 	for r, err := range c.List(ctx, "") {
 		if err != nil {
 			return nil, err
+		}
+		if !covers(r.Key) {
+			continue
 		}
 		d, err := Parse(r.Key, r.Value)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/visible"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/cli/specfile"
 	"github.com/idmint/idmint/internal/kind"
@@ -170,7 +171,7 @@ func findOverlaps(ctx context.Context, b backend, changes []change) error {
 			return err
 		}
 		// One warning is enough to be noticed, and a file may hold 100,000 copies.
-		for _, o := range serials.Find(c.Name, sh, 1, time.Now().UnixMilli()) {
+		for _, o := range serials.Find(c.Name, sh, 1, time.Now().UnixMilli(), visible.All) {
 			c.warnings = append(c.warnings, o.Warning())
 		}
 		serials.Add(c.Name, false, sh.Spec)

@@ -55,8 +55,8 @@ const (
 	// A search walks at most maxWalks pairs of templates, and a run of searches
 	// walksPerSearch each on average.
 	maxWalks, walksPerSearch = 2000, 10
-	// maxCopies is how many sequences with one template are kept.
-	maxCopies = 6
+	// Past maxUsers sequences, only maxCopies with one template are kept.
+	maxUsers, maxCopies = 100_000, 6
 )
 
 // Serials finds the sequences that can print the same IDs as another. It serves warnings,
@@ -65,6 +65,7 @@ type Serials struct {
 	users            map[string][]Overlap // by template, with no example
 	shapes           []outlined           // one for each template
 	searches, walked int
+	added            int
 }
 
 type outlined struct {
@@ -75,9 +76,10 @@ type outlined struct {
 // Add notes a spec that a sequence has or had. It passes over any but a serial's.
 func (s *Serials) Add(name string, retired bool, spec Spec) {
 	users := s.users[spec.Template]
-	if spec.Kind != Serial || len(users) == maxCopies {
+	if spec.Kind != Serial || s.added >= maxUsers && len(users) >= maxCopies {
 		return
 	}
+	s.added++
 	if s.users == nil {
 		s.users = map[string][]Overlap{}
 	}
@@ -91,17 +93,25 @@ func (s *Serials) Add(name string, retired bool, spec Spec) {
 	}
 }
 
-// Find returns at most so many of the other sequences that can print what a serial can.
-func (s *Serials) Find(name string, sh *Shape, most int, now int64) (found []Overlap) {
+// Find returns at most so many of the other sequences that can print what a serial can,
+// among those whose names covers accepts.
+func (s *Serials) Find(name string, sh *Shape, most int, now int64, covers func(name string) bool) (found []Overlap) {
 	compare := func(other *Shape) {
-		users := slices.DeleteFunc(slices.Clone(s.users[other.Spec.Template]), func(user Overlap) bool {
-			return user.Name == name || slices.ContainsFunc(found, func(o Overlap) bool { return o.Name == user.Name })
-		})
+		var users []Overlap
+		for _, user := range s.users[other.Spec.Template] {
+			if len(found)+len(users) == most {
+				break
+			}
+			named := func(o Overlap) bool { return o.Name == user.Name }
+			if user.Name != name && covers(user.Name) && !slices.ContainsFunc(found, named) {
+				users = append(users, user)
+			}
+		}
 		if len(users) == 0 {
 			return
 		}
 		if example, overlap := sh.Overlap(other, now); overlap {
-			for _, user := range users[:min(len(users), most-len(found))] {
+			for _, user := range users {
 				found = append(found, Overlap{user.Name, user.Retired, example})
 			}
 		}

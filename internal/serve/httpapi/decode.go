@@ -3,9 +3,9 @@ package httpapi
 import (
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/idmint/idmint"
+	"github.com/idmint/idmint/internal/base/visible"
 	"github.com/idmint/idmint/internal/kind"
 	"github.com/idmint/idmint/internal/serve/auth"
 	"github.com/idmint/idmint/internal/serve/wire"
@@ -56,10 +56,9 @@ func (a *API) decodeForeign(c call) error {
 // search returns the readings of an ID that the caller may see.
 func (a *API) search(c call, id string) (found []idmint.Parts, err error) {
 	err = a.reports.With(c.ctx, reportBytes, func() (err error) {
-		found, err = a.Mint.Decode(c.ctx, id)
+		found, err = a.Mint.Decode(visible.With(c.ctx, c.grant.Covers), id)
 		return err
 	})
-	found = slices.DeleteFunc(found, func(p idmint.Parts) bool { return p.Name != "" && !c.grant.Covers(p.Name) })
 	for i, p := range found {
 		if p.Counter == nil || c.grant.Allows(auth.Admin, p.Name) == nil {
 			continue

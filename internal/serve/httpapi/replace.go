@@ -7,6 +7,7 @@ import (
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/base/fault"
+	"github.com/idmint/idmint/internal/base/visible"
 	"github.com/idmint/idmint/internal/serve/wire"
 )
 
@@ -84,11 +85,9 @@ func (a *API) overlaps(c call) error {
 // findOverlaps leaves out the sequences that the token does not cover.
 func (a *API) findOverlaps(c call, spec idmint.Spec) (wire.Overlaps, error) {
 	found := wire.Overlaps{Overlaps: []idmint.Overlap{}, Warnings: []string{}}
-	all, err := a.Mint.Overlaps(c.ctx, c.name, spec)
+	all, err := a.Mint.Overlaps(visible.With(c.ctx, c.grant.Covers), c.name, spec)
 	for _, o := range all {
-		if c.grant.Covers(o.Name) {
-			found.Overlaps, found.Warnings = append(found.Overlaps, o), append(found.Warnings, o.Warning())
-		}
+		found.Overlaps, found.Warnings = append(found.Overlaps, o), append(found.Warnings, o.Warning())
 	}
 	return found, err
 }

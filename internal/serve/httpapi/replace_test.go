@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -66,4 +67,15 @@ func TestOverlapsAndExportKeepToTheToken(t *testing.T) {
 	if last := decode[wire.Definitions](s.do("GET /v1/definitions?after=order-a", bearer("ISSUE")...)); len(last.Definitions) != 1 || last.Next != "" {
 		t.Errorf("the last page is %+v", last)
 	}
+}
+
+func TestOthersSequencesDoNotCrowdOutATokensOwn(t *testing.T) {
+	s := newSite(t, true)
+	const spec = `{"kind":"serial","template":"A{seq:2}"}`
+	for i := range 101 {
+		s.define(fmt.Sprint("a", i), spec)
+	}
+	s.define("order-a", spec)
+	s.do("POST "+seqs+"order-b/overlaps "+spec, bearer("ISSUE")...).want(200, `"overlaps":[{"name":"order-a"`)
+	s.do("GET /v1/decode/A01", bearer("ISSUE")...).want(200, `"name":"order-a"`)
 }
