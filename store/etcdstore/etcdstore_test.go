@@ -128,6 +128,7 @@ func TestOutOfSpace(t *testing.T) {
 }
 
 func TestNoQuorum(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	server := testserver.Etcd(t)
 	st := driver.Open(t, server.Fresh(t))

@@ -24,6 +24,7 @@ func TestFence(t *testing.T) {
 		"Cluster":  func(tb testing.TB) *testserver.RedisGroup { return testserver.RedisCluster(tb, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			testserver.LongUnless(t, "Single")
 			t.Parallel()
 			g := start(t)
 			storetest.Run(t, func(t *testing.T) func() store.Store {

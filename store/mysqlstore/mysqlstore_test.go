@@ -24,6 +24,7 @@ func TestMariaDB(t *testing.T) {
 }
 
 func TestMySQL(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	testServer(t, testserver.MySQL(t))
 }
@@ -48,6 +49,7 @@ func testServer(t *testing.T, server *testserver.MySQLServer) {
 	t.Run("BusyPool", func(t *testing.T) { sqltest.BusyPool(t, server.DB(t, server.Fresh(t)), mysqlstore.New) })
 
 	t.Run("CallersPool", func(t *testing.T) {
+		testserver.Long(t)
 		sqltest.Opener(func(ctx context.Context, address string) (store.Store, error) {
 			return mysqlstore.New(ctx, oddPool(t, address))
 		}).Contract(t, server.Fresh)

@@ -15,6 +15,7 @@ import (
 const replicates = "replicates from another"
 
 func TestReplica(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	primary, replica := testserver.ReplicatedMariaDB(t, true)
 	empty, current, released := primary.Fresh(t), primary.Fresh(t), primary.Fresh(t)

@@ -39,6 +39,7 @@ func TestPostgres(t *testing.T) {
 	})
 
 	t.Run("CallersPool", func(t *testing.T) {
+		testserver.Long(t)
 		sqltest.Opener(func(ctx context.Context, address string) (store.Store, error) {
 			db, err := sql.Open("pgx", address+"&default_transaction_isolation=serializable&default_query_exec_mode=exec")
 			if err != nil {
@@ -132,6 +133,7 @@ func TestPostgres(t *testing.T) {
 	})
 
 	t.Run("Outages", func(t *testing.T) {
+		testserver.Long(t)
 		sqltest.Outages(t, server, open.Must(t, server.Fresh(t)+"&synchronous_commit=off"))
 	})
 }

@@ -13,6 +13,7 @@ import (
 )
 
 func TestSubscriber(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	publisher, subscriber := testserver.Postgres(t), testserver.Postgres(t)
 	source := publisher.Fresh(t)
@@ -45,6 +46,7 @@ func TestSubscriber(t *testing.T) {
 }
 
 func TestSynchronousStandby(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	const waiting = " FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND backend_type = 'client backend'"
 	primary := testserver.Postgres(t)

@@ -35,6 +35,7 @@ func single(start func(*testing.T) backend) func(*testing.T) setup {
 func TestFormat1(t *testing.T) {
 	for name, start := range setups {
 		t.Run(name, func(t *testing.T) {
+			testserver.LongUnless(t, "sqlite", "redis", "group")
 			t.Parallel()
 			s, dir := start(t), folder(t, "format1")
 			report(t, carryOn(t, s.load(t, dir), readHistory(t, dir)))
@@ -55,6 +56,7 @@ func TestFormat2(t *testing.T) {
 	all["mongodb"], all["witness"] = single(mongoDBBackend), witnessed
 	for name, start := range all {
 		t.Run(name, func(t *testing.T) {
+			testserver.LongUnless(t, "sqlite", "redis", "group", "witness")
 			t.Parallel()
 			s := start(t)
 			dir := s.written(t)

@@ -61,6 +61,7 @@ type program string
 
 func released(t *testing.T) program {
 	t.Helper()
+	testserver.Long(t)
 	path, err := releasedCommand()
 	if errors.Is(err, errNoHistory) {
 		testserver.Missing(t, err.Error(), "git, and use a full clone")

@@ -145,6 +145,7 @@ func TestRedisAloneRepeats(t *testing.T) {
 	t.Parallel()
 	for _, l := range losses {
 		t.Run(l.name, func(t *testing.T) {
+			testserver.LongUnless(t, "old_snapshot", "FLUSHALL", "eviction")
 			t.Parallel()
 			g := l.start(t)
 			f := newFleet(t, daily)
@@ -164,6 +165,7 @@ func TestRedisAloneRepeats(t *testing.T) {
 }
 
 func TestFenceThroughSlotMove(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	g := testserver.RedisCluster(t, 0)
 	site, f := newFenced(t, sqliteURL(t), g.URL), newFleet(t, strict, daily)
@@ -216,6 +218,7 @@ func TestFenceWithRedisAway(t *testing.T) {
 		"frozen": {(*testserver.RedisNode).Pause, (*testserver.RedisNode).Resume},
 	} {
 		t.Run(name, func(t *testing.T) {
+			testserver.LongUnless(t, "killed")
 			t.Parallel()
 			g := testserver.Redis(t)
 			site, f := newFenced(t, sqliteURL(t), g.URL), newFleet(t, strict, daily, hidden)
@@ -244,6 +247,7 @@ func TestFenceWithRedisAway(t *testing.T) {
 }
 
 func TestFenceWithDurableStoreAway(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	db := testserver.Postgres(t)
 	site, f := newFenced(t, db.Fresh(t), testserver.Redis(t).URL), newFleet(t, strict, daily)

@@ -17,6 +17,7 @@ const recovery = 10 * time.Second
 // A paused server stands for a hung one of any kind: it accepts connections and
 // says nothing. Clients pick among their hosts at random, so several try.
 func TestHungFirstHost(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	hung := testserver.Redis(t).Nodes[0]
 	hung.Pause()
@@ -55,6 +56,7 @@ func reserveOnce(t *testing.T, st store.Store) error {
 
 // An election is shorter than a call's time limit, so no call need fail.
 func TestEtcdLeaderHangs(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	e := testserver.EtcdEnsemble(t)
 	st := openStore(t, e.Fresh(t))
@@ -77,6 +79,7 @@ func TestEtcdLeaderHangs(t *testing.T) {
 }
 
 func TestRedisHostHangs(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	t.Run("Sentinel", func(t *testing.T) {
 		t.Parallel()

@@ -25,6 +25,7 @@ func TestKindsOnSentinel(t *testing.T) {
 }
 
 func TestKindsOnCluster(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	everyKind(t, plain(t, testserver.RedisCluster(t, 0).URL))
 }

@@ -31,6 +31,7 @@ func TestDurableStores(t *testing.T) {
 		"etcd":       func(tb testing.TB) durableServer { return testserver.Etcd(tb) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			testserver.LongUnless(t, "PostgreSQL")
 			t.Parallel()
 			server := start(t)
 			t.Run("kinds", func(t *testing.T) { everyKind(t, plain(t, server.Fresh(t))) })

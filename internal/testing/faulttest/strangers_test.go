@@ -14,6 +14,7 @@ import (
 // Servers that were never joined each keep counters of their own, and a node
 // would use whichever it met first.
 func TestHostsOfDifferentStores(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	for form, start := range map[string]func(testing.TB) string{
 		"etcd://%s/ids":      func(tb testing.TB) string { return testserver.Etcd(tb).Address },

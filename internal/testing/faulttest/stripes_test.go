@@ -40,6 +40,7 @@ func wantClassicSeries(t *testing.T, urls ...string) {
 }
 
 func TestStripesOnTwoDatabases(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	db := testserver.MariaDB(t)
 	wantClassicSeries(t, db.Fresh(t), db.Fresh(t))
@@ -55,6 +56,7 @@ func TestStripesOnFiveRedisServers(t *testing.T) {
 }
 
 func TestGroupGrowsUnderFire(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	// One server is down at a time, and the first two members are on different ones.
 	servers := []durableServer{testserver.MariaDB(t), crashing{testserver.Postgres(t)}, testserver.Etcd(t)}

@@ -25,6 +25,7 @@ import (
 // TestGaplessNumbersWhileServersAndStoreAreKilled sends each reference to two of three
 // servers at once. It takes 10,000 references with IDMINT_LONG, and otherwise 1,000.
 func TestGaplessNumbersWhileServersAndStoreAreKilled(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	references, laps := testserver.Size(1000, 10_000), testserver.Size(1, 2)
 	database := testserver.Postgres(t)

@@ -20,7 +20,8 @@ func raceForSerial(u user) {
 // The default file and its folder are new too.
 func TestFirstUseOnDefaultFile(t *testing.T) {
 	raceForSerial(newUser(t))
-	wantOneTo(t, 100, numbers(t, "", newUser(t).together(100, 1, "next order --kind counter")))
+	crowd := testserver.Size(10, 100)
+	wantOneTo(t, crowd, numbers(t, "", newUser(t).together(crowd, 1, "next order --kind counter")))
 }
 
 func TestFirstUseOnRedis(t *testing.T) {
@@ -103,6 +104,7 @@ func TestLiveBenchOnRedis(t *testing.T) {
 }
 
 func TestOneShotsBehindFenceLeaveNoGap(t *testing.T) {
+	testserver.Long(t)
 	g := testserver.Redis(t)
 	u := newUser(t, "IDMINT_FENCE="+g.URL)
 	// 400 at a time run through several windows.

@@ -50,6 +50,7 @@ func (r *refusals) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func TestASerialIsWidenedUnderLoad(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	u := on(t, testserver.Postgres(t).Fresh(t))
 	orders := []idmint.Order{idmint.Strict, idmint.Trend} // which are the names too

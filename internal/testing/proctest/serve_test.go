@@ -65,6 +65,7 @@ func (c *caller) draw(t *testing.T, seq *client.Sequence, halt *atomic.Bool) {
 }
 
 func TestServersKilledInTurn(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	u := on(t, testserver.Postgres(t).Fresh(t))
 	var servers []*testserver.Process

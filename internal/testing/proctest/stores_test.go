@@ -28,6 +28,7 @@ func TestEveryStore(t *testing.T) {
 		"etcd":       func(tb testing.TB) server { return testserver.Etcd(tb) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			testserver.LongUnless(t, "Redis")
 			t.Parallel()
 			s := start(t)
 			t.Run("share and move", func(t *testing.T) { shareAndMove(on(t, s.Fresh(t))) })

@@ -2,6 +2,8 @@ package testserver
 
 import (
 	"os"
+	"path"
+	"slices"
 	"testing"
 )
 
@@ -13,6 +15,14 @@ func Long(tb testing.TB) {
 	tb.Helper()
 	if !long {
 		tb.Skip("it is slow: set IDMINT_LONG=1")
+	}
+}
+
+// LongUnless is Long for every subtest but those with the names given.
+func LongUnless(tb testing.TB, quick ...string) {
+	tb.Helper()
+	if !slices.Contains(quick, path.Base(tb.Name())) {
+		Long(tb)
 	}
 }
 

@@ -23,6 +23,7 @@ type sqlReplica interface {
 
 // Tests of lost writes prove nothing unless these servers do lose them.
 func TestSQLReplicasLoseWhatTheyMissed(t *testing.T) {
+	Long(t)
 	t.Run("PostgreSQL", func(t *testing.T) {
 		t.Parallel()
 		primary := Postgres(t)
