@@ -3,9 +3,11 @@ package idmint
 import (
 	"context"
 	"iter"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/base/visible"
 	"github.com/idmint/idmint/internal/catalog"
 	"github.com/idmint/idmint/internal/kind"
@@ -65,8 +67,10 @@ func (m *Mint) Overlaps(ctx context.Context, name string, spec Spec) (all []Over
 		return nil, err
 	}
 	index := &m.serials
-	index.mu.Lock()
-	defer index.mu.Unlock()
+	if err := index.turn.Acquire(ctx, 1); err != nil {
+		return nil, fault.Unavailable.Or(err)
+	}
+	defer index.turn.Release(1)
 	if index.definitions < manyDefinitions || time.Since(index.read) > indexLife {
 		if err := index.fill(m.Export(ctx, "")); err != nil {
 			return nil, err
@@ -89,11 +93,13 @@ const (
 
 // serialIndex is the store's templates, as Overlaps last read them.
 type serialIndex struct {
-	mu sync.Mutex
+	turn *semaphore.Weighted // held while the store is read, so a waiting caller must be able to leave
 	kind.Serials
 	definitions int
 	read        time.Time
 }
+
+func newSerialIndex() serialIndex { return serialIndex{turn: semaphore.NewWeighted(1)} }
 
 func (index *serialIndex) fill(definitions iter.Seq2[Definition, error]) error {
 	index.Serials, index.definitions, index.read = kind.Serials{}, 0, time.Time{}

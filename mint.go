@@ -60,7 +60,7 @@ func Open(ctx context.Context, st store.Store, opts ...Option) (*Mint, error) {
 		return nil, err
 	}
 	log := cmp.Or(o.log, slog.Default())
-	m := &Mint{backend: b, jobs: jobs.Start(log)}
+	m := &Mint{backend: b, jobs: jobs.Start(log), serials: newSerialIndex()}
 	clk := clock.New(o.now, func(back time.Duration) {
 		if m.clockSteps.Add(1); back > clock.MaxAbsorbed {
 			log.Warn("the clock stepped back: IDs stay unique, but their order breaks once", "by", back)

@@ -3,8 +3,10 @@ package idmint_test
 import (
 	"context"
 	"errors"
+	"iter"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -141,4 +143,26 @@ func TestOneOfTheRivalsCreates(t *testing.T) {
 		return nil
 	})
 	equal(t, len(winners), 1)
+}
+
+// slowLists takes a minute to start each list of records.
+type slowLists struct{ store.Store }
+
+func (s slowLists) Records(ctx context.Context, prefix, after string) iter.Seq2[store.Record, error] {
+	time.Sleep(time.Minute)
+	return s.Store.Records(ctx, prefix, after)
+}
+
+func TestASearchForOverlapsDoesNotWaitPastItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mint, spec := open(t, slowLists{memstore.New()}), serial("T-{seq}")
+		var first sync.WaitGroup
+		defer first.Wait()
+		first.Go(func() { must(mint.Overlaps(t.Context(), "ticket", spec)) })
+		synctest.Wait()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := mint.Overlaps(ctx, "ticket", spec)
+		refused(t, err, idmint.ErrUnavailable)
+	})
 }

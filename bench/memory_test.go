@@ -88,6 +88,33 @@ func BenchmarkSerial(b *testing.B) {
 	allocations("NextString", func() { sink = must(s.NextString(ctx)) })
 }
 
+func BenchmarkTemplates(b *testing.B) {
+	st := openStore(b, sqliteURL(b))
+	var defined int
+	printing := func(template, note string, spec idmint.Spec, call func(*idmint.Sequence) *idmint.Sequence) contender {
+		defined++
+		spec.Kind, spec.Template, spec.Order = idmint.Serial, template, idmint.Trend
+		s := call(define(b, st, fmt.Sprint("serial", defined), spec))
+		allocations(template+note, func() { sink = must(s.NextString(ctx)) })
+		return loop(template+note, 1, func(int) int {
+			for range burst {
+				sink = must(s.NextString(ctx))
+			}
+			return burst
+		})
+	}
+	plain := func(s *idmint.Sequence) *idmint.Sequence { return s }
+	const usual = "INV-{yyyy}-{seq:12}"
+	compare("Templates, in trend order", []contender{
+		printing("{fy:4}-{fyend:2}/Q{Q}/{seq:5+}", "", idmint.Spec{YearStarts: "04-01"}, plain),
+		printing("{YYYY}W{ww}-{seq:9:base36}{check:alnum}", "", idmint.Spec{}, plain),
+		printing("RF{check:rf}{yyyy}{seq:12}", "", idmint.Spec{}, plain),
+		printing("{scope}-{yyyy}-{seq:12}", "", idmint.Spec{Scopes: "north,south"}, func(s *idmint.Sequence) *idmint.Sequence { return s.Scope("north") }),
+		printing("{shard:2}-{yyyy}-{seq:12}", "", idmint.Spec{Shards: 16}, func(s *idmint.Sequence) *idmint.Sequence { return s.Shard(12345) }),
+		printing(usual, " with a date", idmint.Spec{}, func(s *idmint.Sequence) *idmint.Sequence { return s.On(time.Now().UTC()) }),
+	}, printing(usual, "", idmint.Spec{}, plain))
+}
+
 func BenchmarkHiding(b *testing.B) {
 	st := openStore(b, sqliteURL(b))
 	counter := define(b, st, "counter", idmint.Spec{Kind: idmint.Counter, Order: idmint.Trend, Hide: true, Max: 999_999_999_999})
