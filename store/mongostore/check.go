@@ -17,9 +17,8 @@ import (
 
 // start gives s its collections, if they and their server can be trusted.
 func start(ctx context.Context, db *mongo.Database, s *mongoStore, hosts int) (store.Store, error) {
-	db = db.Client().Database(db.Name(), options.Database().SetReadPreference(readpref.Primary()).
-		SetReadConcern(readconcern.Linearizable()).SetWriteConcern(&writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)}))
-	s.counters, s.records = db.Collection("idmint_counters"), db.Collection("idmint_records")
+	s.collections = collectionsOf(db, &writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)})
+	s.alone = collectionsOf(db, &writeconcern.WriteConcern{W: 1, Journal: new(true)})
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	err := s.checkCollection(ctx, s.counters)
@@ -33,6 +32,12 @@ func start(ctx context.Context, db *mongo.Database, s *mongoStore, hosts int) (s
 		return nil, causes.Explain(s, err)
 	}
 	return s, nil
+}
+
+func collectionsOf(db *mongo.Database, concern *writeconcern.WriteConcern) collections {
+	db = db.Client().Database(db.Name(), options.Database().SetReadPreference(readpref.Primary()).
+		SetReadConcern(readconcern.Linearizable()).SetWriteConcern(concern))
+	return collections{db.Collection("idmint_counters"), db.Collection("idmint_records")}
 }
 
 // checkCollection refuses one that could merge two keys, or delete documents by itself.
@@ -59,7 +64,8 @@ func (s *mongoStore) checkCollection(ctx context.Context, c *mongo.Collection) e
 // checkServer refuses a secondary, and a single server that has others beside it: in the
 // URL, where the client would pick any, or in a replica set that it was taken out of.
 func (s *mongoStore) checkServer(ctx context.Context, hosts int) error {
-	switch role, err := s.role(ctx); {
+	role, err := s.role(ctx)
+	switch s.single.Store(role.single()); {
 	case err != nil:
 		return err
 	case !role.IsWritablePrimary:

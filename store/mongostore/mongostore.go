@@ -1,9 +1,9 @@
 // Package mongostore keeps counters and records in MongoDB 5.0 or later, in the
 // collections idmint_counters and idmint_records of one database.
 //
-// A write waits for the journals of a majority, and a read is linearizable. A
-// write that changes nothing waits for nobody, so a primary that was deposed can
-// acknowledge it. Therefore every update also counts itself in the field
+// A write waits for the journals of a majority, or of the single server, and a read is
+// linearizable. A write that changes nothing waits for nobody, so a primary that was
+// deposed can acknowledge it. Therefore every update also counts itself in the field
 // "writes", and a write that finds no document is believed only if a read agrees.
 package mongostore
 
@@ -24,10 +24,18 @@ import (
 // maxTries bounds a write whose document keeps coming and going.
 const maxTries = 8
 
+// collections are idmint's two, with one write concern.
+type collections struct{ counters, records *mongo.Collection }
+
 type mongoStore struct {
-	counters, records *mongo.Collection
-	name              string
-	own               *mongo.Client // if the store made it
+	collections
+	// A single server acknowledges a write to a majority before its journal has it, and
+	// loses that in a crash. So while single is set, writes go to these, which ask for one server.
+	alone  collections
+	single atomic.Bool
+
+	name string
+	own  *mongo.Client // if the store made it
 	// rivals is set once it is known that more than one server can take writes.
 	rivals atomic.Bool
 }
@@ -40,9 +48,9 @@ type document struct {
 
 func (s *mongoStore) Reserve(ctx context.Context, r store.Request) (grant store.Grant, err error) {
 	filter := bson.M{"_id": r.Key, "value": bson.M{"$type": bson.A{"long", "int"}, "$gte": 0}}
-	err = s.write(ctx, func(ctx context.Context) (bool, error) {
+	err = s.write(ctx, func(ctx context.Context, to collections) (bool, error) {
 		var old document
-		err := s.counters.FindOneAndUpdate(ctx, filter, apply(r)).Decode(&old)
+		err := to.counters.FindOneAndUpdate(ctx, filter, apply(r)).Decode(&old)
 		if err == nil {
 			was, err := s.counter(old)
 			grant = r.Apply(was.Value)
@@ -52,7 +60,7 @@ func (s *mongoStore) Reserve(ctx context.Context, r store.Request) (grant store.
 			return false, err
 		}
 		if grant = r.Apply(0); r.Create {
-			if done, err := insert(ctx, s.counters, r.Key, grant.To); done || err != nil {
+			if done, err := insert(ctx, to.counters, r.Key, grant.To); done || err != nil {
 				return done, err
 			}
 		}
@@ -80,8 +88,8 @@ func apply(r store.Request) []bson.M {
 }
 
 func (s *mongoStore) Drop(ctx context.Context, key string) error {
-	return s.write(ctx, func(ctx context.Context) (bool, error) {
-		if done, err := remove(ctx, s.counters, bson.M{"_id": key}); done || err != nil {
+	return s.write(ctx, func(ctx context.Context, to collections) (bool, error) {
+		if done, err := remove(ctx, to.counters, bson.M{"_id": key}); done || err != nil {
 			return done, err
 		}
 		found, err := s.find(ctx, s.counters, bson.M{"_id": key}, 1)
@@ -90,15 +98,15 @@ func (s *mongoStore) Drop(ctx context.Context, key string) error {
 }
 
 func (s *mongoStore) Swap(ctx context.Context, key string, old, value []byte) error {
-	return s.write(ctx, func(ctx context.Context) (done bool, err error) {
+	return s.write(ctx, func(ctx context.Context, to collections) (done bool, err error) {
 		switch filter := (bson.M{"_id": key, "value": old}); {
 		case len(old) == 0:
-			done, err = insert(ctx, s.records, key, value)
+			done, err = insert(ctx, to.records, key, value)
 		case len(value) == 0:
-			done, err = remove(ctx, s.records, filter)
+			done, err = remove(ctx, to.records, filter)
 		default:
 			var result *mongo.UpdateResult
-			result, err = s.records.UpdateOne(ctx, filter, bson.M{"$set": bson.M{"value": value}, "$inc": bson.M{"writes": int64(1)}})
+			result, err = to.records.UpdateOne(ctx, filter, bson.M{"$set": bson.M{"value": value}, "$inc": bson.M{"writes": int64(1)}})
 			done = err == nil && result.ModifiedCount == 1
 		}
 		if done || err != nil {
@@ -114,15 +122,38 @@ func (s *mongoStore) Swap(ctx context.Context, key string, old, value []byte) er
 
 // write repeats try until it is done or fails. A try is neither if its write and
 // its read found different states.
-func (s *mongoStore) write(ctx context.Context, try func(context.Context) (done bool, err error)) error {
+func (s *mongoStore) write(ctx context.Context, try func(context.Context, collections) (done bool, err error)) error {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
+	to, single := s.collections, s.single.Load()
+	if single {
+		to = s.alone
+	}
 	for range maxTries {
-		if done, err := try(ctx); done || err != nil {
+		done, err := try(ctx, to)
+		if done && err == nil {
+			err = s.confirmConcern(ctx, single)
+		}
+		if done || err != nil {
 			return causes.Explain(s, err)
 		}
 	}
 	return fault.Unavailable.New("%s keeps refusing a write that its reads allow: try again, and check that idmint's collections have no unique index of yours", s)
+}
+
+// confirmConcern asks after a write whether its concern suited the server, which may have
+// been restarted into a replica set or out of one. A member of a larger set that is
+// started alone refuses the reads, so it need not be asked.
+func (s *mongoStore) confirmConcern(ctx context.Context, single bool) error {
+	if !single && s.rivals.Load() {
+		return nil
+	}
+	role, err := s.role(ctx)
+	if err != nil || role.single() == single {
+		return err
+	}
+	s.single.Store(role.single())
+	return fault.Unavailable.New("%s has joined or left a replica set, so a write may not last: try again", s)
 }
 
 func insert[V int64 | []byte](ctx context.Context, c *mongo.Collection, key string, value V) (done bool, err error) {
