@@ -34,5 +34,5 @@ func (s *Sequence) Document(ctx context.Context, call Call) (Document, error) {
 }
 
 func needsReference(name string) error {
-	return fault.Invalid.In("ref", "sequence %q is gapless, and binds each number to a reference: give one, such as the order's own ID", name)
+	return fault.Invalid.In("ref", "sequence %q is gapless, and binds each number to a reference: give a ref, such as the order's own ID", name)
 }

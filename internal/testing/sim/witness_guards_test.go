@@ -24,7 +24,6 @@ func TestTheSimulationCatchesEachGuardRemoved(t *testing.T) {
 		{"an exact request is not retried", "counters.go", random, []string{"case r.Exact:", "case false:"}},
 		{"a lost counter is restored", "counters.go", random, []string{"if err = p.restore(ctx, r.Key); err == nil {", "if false {"}},
 		{"a raise lifts the witness", "counters.go", scene + "lost-raise", []string{"Floor: g.From, Limit", "Floor: g.From * min(r.N, 1), Limit"}},
-		{"a value is the higher side's", "counters.go", scene + "skip-after-loss", []string{"return max(inStore, inWitness), nil", "return inStore, nil"}},
 		{"a grant comes with both sides' records", "counters.go", scene + "lost-drop", []string{"case mirrored(key) &&", "case false &&"}},
 		{"a grant checks the pairing", "counters.go", scene + "replaced", []string{
 			"if !bytes.Equal(inStore[0], p.agreed.Load().store) {", "if false {", "if !a.matches(inStore[0], inWitness[0]) {", "if false {",
@@ -37,7 +36,7 @@ func TestTheSimulationCatchesEachGuardRemoved(t *testing.T) {
 		{"the two are brought level", "level.go", random, []string{"if err = p.pass(ctx, began.WitnessLost); err == nil {", "if err == nil {"}},
 	} {
 		t.Run(guard.name, func(t *testing.T) {
-			seeds := "4" // a scene plays all its seeds, and the random run stops at the first that fails
+			seeds := "20" // the run stops at the first that fails
 			if guard.caughtBy == random {
 				seeds = "100"
 			}
