@@ -80,7 +80,9 @@ func TestPauseAtEveryStoreCall(t *testing.T) {
 			// Each set-up is played with stores that reread, and with ones that do not.
 			for seed := range seedsToRun(quick(2 * len(scenes[name].setups))) {
 				points := playAtEveryPoint(t, scenePlan(name, seed), scenes[name].shows)
-				if t.Logf("seed %d: %d points", seed, points); points == 0 && !t.Failed() {
+				if t.Logf("seed %d: %d points", seed, points); t.Failed() {
+					return
+				} else if points == 0 {
 					t.Errorf("seed %d never paused its node", seed)
 				}
 			}
