@@ -148,12 +148,14 @@ func TestNoQuorum(t *testing.T) {
 }
 
 func TestNoServer(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	address, _ := testserver.Address(t)
 	driver.Refuses(t, "etcd://user:secret@"+address+"/ids", "refused")
 }
 
 func TestTLS(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	cert, key := testserver.Certificate(t)
 	server := testserver.Etcd(t, "--cert-file", cert, "--key-file", key, "--trusted-ca-file", cert, "--client-cert-auth")
@@ -163,6 +165,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestTLSNames(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	cert, key := testserver.CertificateFor(t, testserver.ServerName)
 	driver.TLSNames(t, testserver.Etcd(t, "--cert-file", cert, "--key-file", key).Fresh(t), cert, key)

@@ -76,6 +76,7 @@ func TestSingle(t *testing.T) {
 }
 
 func TestReplicated(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) *testserver.RedisGroup{
 		"Sentinel": testserver.RedisSentinel,

@@ -19,6 +19,7 @@ import (
 
 	"github.com/idmint/idmint/internal/base/fault"
 	"github.com/idmint/idmint/internal/driver/sqlstore/sqltest"
+	"github.com/idmint/idmint/internal/testing/testserver"
 	"github.com/idmint/idmint/store"
 	"github.com/idmint/idmint/store/sqlitestore"
 )
@@ -52,6 +53,7 @@ func TestFirstUse(t *testing.T) { open.FirstUse(t, fresh(t), 100) }
 
 // The driver's defaults are a rollback journal and no busy time-out.
 func TestContractOnCallersPool(t *testing.T) {
+	testserver.Long(t)
 	sqltest.Opener(func(ctx context.Context, path string) (store.Store, error) {
 		db := pool(t, path, "")
 		db.SetMaxOpenConns(2)

@@ -33,6 +33,7 @@ func client(t *testing.T, server *testserver.ZooKeeperServer) *zk.Conn {
 }
 
 func TestStore(t *testing.T) {
+	testserver.Long(t)
 	server := testserver.ZooKeeper(t)
 	at := "zk://" + server.Address
 	driver.Run(t, server.Process, server.Fresh)
@@ -140,6 +141,7 @@ func TestNoServer(t *testing.T) {
 }
 
 func TestReadOnly(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	var peers []string
 	for id := range 3 {
@@ -164,6 +166,7 @@ func secure(t *testing.T, cert, key string) string {
 }
 
 func TestTLSNames(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	cert, key := testserver.CertificateFor(t, testserver.ServerName)
 	driver.TLSNames(t, "zk://"+secure(t, cert, key)+"/ids", cert, key)

@@ -43,6 +43,7 @@ func TestFormat1(t *testing.T) {
 		})
 	}
 	t.Run("fence", func(t *testing.T) {
+		testserver.Long(t)
 		t.Parallel()
 		server := testserver.Redis(t)
 		s, dir := fenced(t, server), folder(t, "format1")
@@ -56,7 +57,7 @@ func TestFormat2(t *testing.T) {
 	all["mongodb"], all["witness"] = single(mongoDBBackend), witnessed
 	for name, start := range all {
 		t.Run(name, func(t *testing.T) {
-			testserver.LongUnless(t, "sqlite", "redis", "group", "witness")
+			testserver.LongUnless(t, "sqlite", "group")
 			t.Parallel()
 			s := start(t)
 			dir := s.written(t)
@@ -67,6 +68,7 @@ func TestFormat2(t *testing.T) {
 		})
 	}
 	t.Run("fence", func(t *testing.T) {
+		testserver.Long(t)
 		t.Parallel()
 		server := testserver.Redis(t)
 		s := fenced(t, server)

@@ -13,6 +13,7 @@ import (
 
 // An operator's changes reach nodes that hold blocks and windows, and repeat nothing.
 func TestChangesUnderLoad(t *testing.T) {
+	testserver.Long(t)
 	t.Parallel()
 	for name, setUp := range map[string]func(*testing.T) func() store.Store{
 		"fence": func(t *testing.T) func() store.Store { return newFenced(t, sqliteURL(t), testserver.Redis(t).URL).open },
