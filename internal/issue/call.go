@@ -40,27 +40,32 @@ const (
 )
 
 // Check refuses a call that the sequence cannot serve, and returns it with its scope as listed.
-func (s *Sequence) Check(ctx context.Context, call Call, use Use) (_ Call, err error) {
+func (s *Sequence) Check(ctx context.Context, call Call, use Use) (Call, error) {
+	err := s.check(ctx, &call, use)
+	return call, err
+}
+
+func (s *Sequence) check(ctx context.Context, call *Call, use Use) (err error) {
 	d := s.Definition()
 	if d.Spec.Scopes != "" { // Refused calls alone must also learn of a longer list.
 		d = s.current(ctx).definition
 	}
 	sh := d.Shape
 	if call.Day != "" && !sh.SharesDays() {
-		return call, fault.Conflict.In("name", "sequence %q was replaced, and no longer shares its counter with this name: take IDs from the sequence", d.Name)
+		return fault.Conflict.In("name", "sequence %q was replaced, and no longer shares its counter with this name: take IDs from the sequence", d.Name)
 	}
 	if call.Scope, err = sh.Scope(d.Name, call.Scope, use >= Raises); err != nil {
-		return call, err
+		return err
 	}
 	if call.Sharded || use == Issues {
 		if call.shard, err = sh.Shard(d.Name, call.ShardKey, call.Sharded); err != nil {
-			return call, err
+			return err
 		}
 	}
 	if call.Dated {
 		call.datePeriod, err = s.periodOn(ctx, call.Date, use)
 	}
-	return call, err
+	return err
 }
 
 // checkedDate is a date that a definition allowed within one second of the clock.
@@ -95,14 +100,14 @@ func (s *Sequence) periodOn(ctx context.Context, date int64, use Use) (string, e
 }
 
 // Period returns the key of the period that a checked call names, or "" if the clock decides.
-func (c Call) Period() string { return cmp.Or(c.Day, c.datePeriod) }
+func (c *Call) Period() string { return cmp.Or(c.Day, c.datePeriod) }
 
 // usual reports whether a call draws from the one counter of the present.
-func (c Call) usual() bool { return c.Scope == "" && c.Day == "" && !c.Dated }
+func (c *Call) usual() bool { return c.Scope == "" && c.Day == "" && !c.Dated }
 
 // Terms spells what a checked call asks of its IDs besides their scope. A repeat of the
 // call under an idempotency key must ask the same.
-func (c Call) Terms() (terms string) {
+func (c *Call) Terms() (terms string) {
 	if c.Dated {
 		terms = "the date " + kind.UTC(c.Date).Format(time.DateOnly)
 	}

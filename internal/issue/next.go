@@ -79,12 +79,8 @@ func (s *Sequence) TextInHand(ctx context.Context, call Call) (id string, ok boo
 	if st := s.state.Load(); st.definition.Shape.Template == nil || st.policy.Runway == 0 {
 		return "", false
 	}
-	call, err := s.Check(ctx, call, Issues)
-	if err != nil {
-		return "", false
-	}
-	at, err := s.locate(ctx, &call)
-	if err != nil {
+	var at place
+	if s.check(ctx, &call, Issues) != nil || s.locate(ctx, &call, &at) != nil {
 		return "", false
 	}
 	if b := at.counter.batcher.Block(at.policy); b != nil {
@@ -181,7 +177,8 @@ func (s *Sequence) Unused(call Call, day string, n int) {
 // take finds the counter of a call and, if the kind has ordinals, takes them from it.
 func take[N ~int64](ctx context.Context, s *Sequence, call Call, ordinals []N) (place, error) {
 	for waited := time.Duration(0); ; {
-		at, err := s.locate(ctx, &call)
+		var at place
+		err := s.locate(ctx, &call, &at)
 		if err != nil || s.flakes != nil || s.texts != nil {
 			return at, err
 		}
@@ -219,24 +216,26 @@ func (at *place) text(call *Call, ordinal int64) string {
 	return at.counter.printer.Text(ordinal, wall, call.shard)
 }
 
-// locate finds the place of a call, and leaves it in the state for the fast path.
-func (s *Sequence) locate(ctx context.Context, call *Call) (at place, err error) {
+// locate puts the place of a call in at, and leaves it in the state for the fast path.
+// Both come by pointer, as copying them adds a fifth to the time of a scoped ID.
+func (s *Sequence) locate(ctx context.Context, call *Call, at *place) (err error) {
 	st := s.current(ctx)
 	if st.err != nil {
-		return at, st.err
+		return st.err
 	}
 	sh := st.definition.Shape
 	if sh.Spec.Gapless { // with no counter in its state, the fast path serves it neither
-		return at, needsReference(st.definition.Name)
+		return needsReference(st.definition.Name)
 	}
-	if at = (place{st.counter, st.policy, st.span, 0}); s.readsClock {
+	at.counter, at.policy, at.span = st.counter, st.policy, st.span
+	if s.readsClock {
 		if at.now = s.node.Clock.Now(); sh.Counted() && (at.now < sh.From || at.now >= sh.Until) {
-			return at, s.outOfTime(at.now)
+			return s.outOfTime(at.now)
 		}
 	}
 	if call.usual() && st.counter != nil && (!s.readsClock || st.from <= at.now && at.now < st.until) {
 		at.counter.touch()
-		return at, nil
+		return nil
 	}
 	named := call.Day != "" || call.Dated
 	if named {
@@ -245,7 +244,7 @@ func (s *Sequence) locate(ctx context.Context, call *Call) (at place, err error)
 		at.span = sh.Period(at.now)
 	}
 	if at.counter, err = s.node.counters.get(s, at.span.Key, call.Scope); err != nil {
-		return at, err
+		return err
 	}
 	if at.counter.touch(); s.readsClock && !at.counter.day.Load().Contains(at.now) {
 		at.counter.report(at.now)
@@ -258,7 +257,7 @@ func (s *Sequence) locate(ctx context.Context, call *Call) (at place, err error)
 			}
 		})
 	}
-	return at, nil
+	return nil
 }
 
 func (s *Sequence) outOfTime(now int64) error {

@@ -13,7 +13,8 @@ import (
 // Ranges issues n IDs of a counter as ranges, without visiting each.
 func (s *Sequence) Ranges(ctx context.Context, call Call, n int64) ([]draw.Range, error) {
 	for {
-		at, err := s.locate(ctx, &call)
+		var at place
+		err := s.locate(ctx, &call, &at)
 		if err != nil {
 			return nil, err
 		}
