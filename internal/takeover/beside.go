@@ -44,14 +44,15 @@ func (b *Beside) Draw(ctx context.Context, d *catalog.Definition, r draw.Request
 	sh := d.Shape
 	r.Limit = min(r.Limit, sh.OrdinalsUpTo(closedID-1-rows.generator.ahead))
 	var lead int64 // how far above the tables to start
+	var lost int64 // the last ordinal of the range that the last try could not take
 	wentBack := false
-	for try := range maxTries {
+	for range maxTries {
 		// Reading first also keeps an outage of a table from burning the store's ranges.
 		last, err := rows.lastReserved(ctx)
 		if err != nil {
 			return draw.Range{}, b.refuse(ctx, d, r, err)
 		}
-		if try > 0 && b.behind(ctx, r, sh.OrdinalsUpTo(last)) {
+		if lost > 0 && b.lostToOld(ctx, r, lost, sh.OrdinalsUpTo(last)) {
 			// The old generator needs one round trip to a node's several, and would win every time.
 			lead = 2*lead + min(d.Origin.Step, math.MaxInt32)
 		}
@@ -60,22 +61,28 @@ func (b *Beside) Draw(ctx context.Context, d *catalog.Definition, r draw.Request
 		if wentBack = wentBack || got.WentBack; err != nil || got.Count == 0 {
 			return got, err
 		}
-		taken, err := rows.take(ctx, sh.Value(got.First), sh.Value(got.At(got.Count-1)))
+		end := got.At(got.Count - 1)
+		taken, err := rows.take(ctx, sh.Value(got.First), sh.Value(end))
 		if err != nil {
 			return draw.Range{}, b.refuse(ctx, d, r, err)
 		} else if taken {
 			got.WentBack = wentBack
 			return got, nil
 		}
+		lost = end
 	}
 	return draw.Range{}, fault.Unavailable.New("others overtook this node %d times in a row in %s: try again, and keep %q in trend order", maxTries, rows.generator.table, d.Name)
 }
 
-// behind reports whether the store is below an ordinal that a table has reached. Nodes
-// reserve in the store first, so only the old generator brings that about.
-func (b *Beside) behind(ctx context.Context, r draw.Request, ordinal int64) bool {
+// lostToOld reports whether the old generator took the tables to the ordinal reached. Nodes
+// reserve in the store first, so none of them leaves a table inside another's range, or
+// above the store.
+func (b *Beside) lostToOld(ctx context.Context, r draw.Request, lost, reached int64) bool {
+	if reached <= lost {
+		return true
+	}
 	position, err := b.Store.Position(ctx, r)
-	return err == nil && position < ordinal
+	return err == nil && position < reached
 }
 
 // refuse returns why a table failed, unless the store has a better reason. An empty

@@ -86,6 +86,12 @@ func testUnusableTables(s site) {
 
 // Leaf takes a range between every one of the node's reservations and its update.
 func testOvertaken(s site) {
+	for _, wanted := range []int{1, 10, 25} { // with 10, Leaf keeps in step and never passes the store
+		s.overtaken(wanted)
+	}
+}
+
+func (s site) overtaken(wanted int) {
 	st, db := memstore.New(), s.mysql.Leaf(s, "('order', 1, 10)")
 	s.imports("order defined", st, "leaf", plain, db)
 	leaf, leafs := oldLeaf{s.mysql.DB(s, db)}, map[int64]bool{}
@@ -98,14 +104,14 @@ func testOvertaken(s site) {
 			leafs[id] = true
 		}
 	}}, db)
-	ids := make([]idmint.ID, 25)
+	ids := make([]idmint.ID, wanted)
 	must(s, s.sequence(m, "order").Fill(s.Context(), ids))
 	for _, id := range ids {
 		if leafs[int64(id)] {
 			s.Fatalf("Leaf has %d too", id)
 		}
 	}
-	s.wantNumber(int64(ids[24])+1, db, "SELECT max_id FROM leaf_alloc")
+	s.wantNumber(int64(ids[wanted-1])+1, db, "SELECT max_id FROM leaf_alloc")
 }
 
 // Whatever the store is made of and whatever is done to the sequence, its IDs come from the table.
