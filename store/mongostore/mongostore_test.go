@@ -193,11 +193,14 @@ func TestGrowth(t *testing.T) {
 	st, err := mongostore.New(t.Context(), client.Database("early"))
 	must(t, err)
 	next(t, st, 1)
-	concerns(t, st, &sent, 2, "hello, find majority")
+	concerns(t, st, &sent, 2, " journal", "hello, find majority", ", hello")
 
 	restart("--replSet", "ids")
 	set := server.Initiate(t)
-	concerns(t, st, &sent, 3, "hello, find majority causal")
+	castest.AwaitRecovery(t, st)
+	_, err = st.Reserve(t.Context(), castest.Take) // leaves 3 as a gap
+	says(t, err, "has joined")
+	concerns(t, st, &sent, 4, " majority journal", "hello, find majority causal", ", hello")
 	if got := st.Warnings(t.Context()); got != nil {
 		t.Errorf("a sound replica set has the warnings %q", got)
 	}
@@ -207,7 +210,7 @@ func TestGrowth(t *testing.T) {
 		"members": []bson.M{{"_id": 0, "host": server.Address}, {"_id": 1, "host": second.Address}},
 	}}, {Key: "force", Value: true}})
 	set.Leader(t)
-	concerns(t, st, &sent, 4, "find linearizable")
+	concerns(t, st, &sent, 5, " majority journal", "find linearizable", "")
 	if got := st.Warnings(t.Context()); len(got) != 1 {
 		t.Errorf("got the warnings %q, want one", got)
 	}
@@ -251,25 +254,25 @@ func (c *commands) take() string {
 	return strings.Join(c.list, ", ")
 }
 
-// concerns checks what a store sends for each call. number is the counter's next.
-func concerns(t *testing.T, st store.Store, sent *commands, number int64, read string) {
+// concerns checks what a store sends for each call. number is the counter's next, and
+// confirm is what follows a call that succeeds.
+func concerns(t *testing.T, st store.Store, sent *commands, number int64, write, read, confirm string) {
 	t.Helper()
 	ctx, a, b := t.Context(), []byte("a"), []byte("b")
 	castest.AwaitRecovery(t, st)
 	sent.take()
-	const write = " majority journal"
 	for _, c := range []struct {
 		call func()
 		want string
 	}{
-		{func() { next(t, st, number) }, "findAndModify" + write},
+		{func() { next(t, st, number) }, "findAndModify" + write + confirm},
 		{func() { _, _ = st.Get(ctx, "r") }, read},
-		{func() { _ = st.Swap(ctx, "r", nil, a) }, "insert" + write},
-		{func() { _ = st.Swap(ctx, "r", a, a) }, "update" + write},
+		{func() { _ = st.Swap(ctx, "r", nil, a) }, "insert" + write + confirm},
+		{func() { _ = st.Swap(ctx, "r", a, a) }, "update" + write + confirm},
 		{func() { _ = st.Swap(ctx, "r", nil, b) }, "insert" + write + ", " + read},
 		{func() { _ = st.Swap(ctx, "r", b, a) }, "update" + write + ", " + read},
-		{func() { _ = st.Swap(ctx, "r", a, nil) }, "delete" + write},
-		{func() { _ = st.Drop(ctx, "none") }, "delete" + write + ", " + read},
+		{func() { _ = st.Swap(ctx, "r", a, nil) }, "delete" + write + confirm},
+		{func() { _ = st.Drop(ctx, "none") }, "delete" + write + ", " + read + confirm},
 		{func() { _, _ = st.Reserve(ctx, store.Request{Key: "none"}) }, "findAndModify" + write + ", " + read},
 	} {
 		c.call()
