@@ -43,8 +43,8 @@ func (b *Beside) Draw(ctx context.Context, d *catalog.Definition, r draw.Request
 	}
 	sh := d.Shape
 	r.Limit = min(r.Limit, sh.OrdinalsUpTo(closedID-1-rows.generator.ahead))
-	var lead int64 // how far above the tables to start
-	var lost int64 // the last ordinal of the range that the last try could not take
+	var lead int64      // how far above the tables to start
+	var lost draw.Range // what the last try could not take
 	wentBack := false
 	for range maxTries {
 		// Reading first also keeps an outage of a table from burning the store's ranges.
@@ -52,7 +52,7 @@ func (b *Beside) Draw(ctx context.Context, d *catalog.Definition, r draw.Request
 		if err != nil {
 			return draw.Range{}, b.refuse(ctx, d, r, err)
 		}
-		if lost > 0 && b.lostToOld(ctx, r, lost, sh.OrdinalsUpTo(last)) {
+		if lost.Count > 0 && b.lostToOld(ctx, r, lost, sh.OrdinalsUpTo(last)) {
 			// The old generator needs one round trip to a node's several, and would win every time.
 			lead = 2*lead + min(d.Origin.Step, math.MaxInt32)
 		}
@@ -61,24 +61,23 @@ func (b *Beside) Draw(ctx context.Context, d *catalog.Definition, r draw.Request
 		if wentBack = wentBack || got.WentBack; err != nil || got.Count == 0 {
 			return got, err
 		}
-		end := got.At(got.Count - 1)
-		taken, err := rows.take(ctx, sh.Value(got.First), sh.Value(end))
+		taken, err := rows.take(ctx, sh.Value(got.First), sh.Value(got.At(got.Count-1)))
 		if err != nil {
 			return draw.Range{}, b.refuse(ctx, d, r, err)
 		} else if taken {
 			got.WentBack = wentBack
 			return got, nil
 		}
-		lost = end
+		lost = got
 	}
 	return draw.Range{}, fault.Unavailable.New("others overtook this node %d times in a row in %s: try again, and keep %q in trend order", maxTries, rows.generator.table, d.Name)
 }
 
 // lostToOld reports whether the old generator took the tables to the ordinal reached. Nodes
-// reserve in the store first, so none of them leaves a table inside another's range, or
+// reserve in the store first, so none of them leaves a table at another's ordinal, or
 // above the store.
-func (b *Beside) lostToOld(ctx context.Context, r draw.Request, lost, reached int64) bool {
-	if reached <= lost {
+func (b *Beside) lostToOld(ctx context.Context, r draw.Request, lost draw.Range, reached int64) bool {
+	if i := (reached - lost.First) / lost.Step; i < lost.Count && lost.At(i) == reached {
 		return true
 	}
 	position, err := b.Store.Position(ctx, r)

@@ -2,8 +2,10 @@ package takeovertest
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 
 	"github.com/idmint/idmint"
 	"github.com/idmint/idmint/internal/testing/testserver"
@@ -112,6 +114,40 @@ func (s site) overtaken(wanted int) {
 		}
 	}
 	s.wantNumber(int64(ids[wanted-1])+1, db, "SELECT max_id FROM leaf_alloc")
+}
+
+// A group's ranges interleave, so a node can leave the table inside another's range.
+// That is no reason to jump ahead by Leaf's step.
+func testOvertakenByANode(s site) {
+	const step = 1_000_000
+	ctx, db := s.Context(), s.mysql.Leaf(s, fmt.Sprintf("('order', 1, %d)", step))
+	members := []store.Store{memstore.New(), memstore.New()}
+	must(s, stripe.Form(ctx, members, nil))
+	group := func(after func()) store.Store {
+		st, err := stripe.Open(ctx, meddled{members[0], after}, meddled{members[1], after})
+		must(s, err)
+		s.Cleanup(func() { st.Close() })
+		return st
+	}
+	st := group(func() {})
+	s.imports("order defined", st, "leaf", plain, db)
+	_, err := s.node(st, db).Update(ctx, "order", idmint.Spec{Order: idmint.Strict})
+	must(s, err)
+	var rival atomic.Pointer[idmint.Sequence]
+	seq := s.sequence(s.node(group(func() {
+		if other := rival.Swap(nil); other != nil {
+			if _, err := other.Next(ctx); err != nil {
+				s.Error(err)
+			}
+		}
+	}), db), "order")
+	ids := make([]idmint.ID, 10)
+	for range 12 { // a new node chooses its member by chance
+		rival.Store(s.sequence(s.node(st, db), "order"))
+		if must(s, seq.Fill(ctx, ids)); ids[0] >= step {
+			s.Fatalf("the node jumped to %d", ids[0])
+		}
+	}
 }
 
 // Whatever the store is made of and whatever is done to the sequence, its IDs come from the table.

@@ -35,7 +35,8 @@ func TestTakeover(t *testing.T) {
 			for name, test := range map[string]func(site){
 				"Import": testImport, "BadTables": testBadTables, "Names": testNames, "NamesInUse": testNamesInUse, "Format1": testFormat1,
 				"SeveralDatabases": testSeveralDatabases, "AnotherDatabase": testAnotherDatabase, "UnusableTables": testUnusableTables,
-				"Overtaken": testOvertaken, "Stores": testStores, "Replace": testReplace, "StoreGoesBack": testStoreGoesBack, "LastID": testLastID,
+				"Overtaken": testOvertaken, "OvertakenByANode": testOvertakenByANode,
+				"Stores": testStores, "Replace": testReplace, "StoreGoesBack": testStoreGoesBack, "LastID": testLastID,
 				"Finish": testFinish, "FinishDuringADraw": testFinishDuringADraw, "FinishTooSoon": testFinishTooSoon, "Force": testForce,
 				"FinishClosesRows": testFinishClosesRows, "FinishLate": testFinishLate, "FinishCutShort": testFinishCutShort, "ClosedByAnother": testClosedByAnother,
 				"LeafRoutes": testLeafRoutes, "TinyidRoutes": testTinyidRoutes, "Command": testCommand,
