@@ -22,9 +22,9 @@ func TestMongoDBWithOtherStores(t *testing.T) {
 		name, _, _ := strings.Cut(url[strings.LastIndex(url, "/")+1:], "?")
 		check(t, server.Client.Database(name).Drop(t.Context()))
 	}
-	count := func(u user) {
-		wantOneTo(u.T, 3*2*7, numbers(u.T, "", u.together(3, 2, "next order --kind counter -n 7")))
+	count := func(u user) []int64 {
 		raceForReferences(u)
+		return numbers(u.T, "", u.together(3, 2, "next order --kind counter -n 7"))
 	}
 	wantNext := func(u user, line, want string) {
 		if got := u.run(line); !slices.Equal(got, []string{want}) {
@@ -35,14 +35,23 @@ func TestMongoDBWithOtherStores(t *testing.T) {
 	t.Run("as a witness", func(t *testing.T) {
 		file, witness := sqliteURL(t), fresh()
 		u := newUser(t, "IDMINT_STORE="+file, "IDMINT_WITNESS="+witness)
-		count(u)
+		ids := count(u)
+		wantDistinct(t, ids)
+		// A call that another node or a levelling overtakes on its way to the witness leaves a gap.
+		wantHigher := func() {
+			id := numbers(t, "", u.run("next order"))[0]
+			if id <= slices.Max(ids) {
+				t.Errorf("got %d after %d", id, slices.Max(ids))
+			}
+			ids = append(ids, id)
+		}
 		u = newUser(t, "IDMINT_STORE="+sqliteURL(t), "IDMINT_WITNESS="+witness)
 		u.run("witness --refill")
-		wantNext(u, "next order", "43")
+		wantHigher()
 		wantNext(u, "next invoice --ref order-3", "4")
 		wantNoSecret(u, secret, "witness --status")
 		wipe(t, witness)
-		wantNext(u, "next order", "44")
+		wantHigher()
 	})
 	t.Run("behind a fence", func(t *testing.T) {
 		u := newUser(t, "IDMINT_STORE="+fresh(), "IDMINT_FENCE="+redis.URL)
@@ -71,7 +80,7 @@ func TestMongoDBWithOtherStores(t *testing.T) {
 	})
 	t.Run("as the target of a move", func(t *testing.T) {
 		u, target := on(t, sqliteURL(t)), fresh()
-		count(u)
+		wantOneTo(t, 3*2*7, count(u))
 		wantNoSecret(u, secret, "move --to "+target, "next order")
 		wantNext(on(t, target), "next order", "43")
 		wantNext(on(t, target), "next invoice --ref order-3", "4")
