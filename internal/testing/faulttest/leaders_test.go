@@ -20,17 +20,14 @@ func TestLeaderFails(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			e, gaps := start(t), int64(noGaps)
-			if name == "etcd" {
-				gaps = anyGaps // a write that the leader applied in silence is sent again, and no call fails
-			}
-			t.Run("kill", func(t *testing.T) { loseLeader(t, e, gaps, (*testserver.Member).Kill, (*testserver.Member).Start) })
-			t.Run("pause", func(t *testing.T) { loseLeader(t, e, gaps, (*testserver.Member).Pause, (*testserver.Member).Resume) })
+			e := start(t)
+			t.Run("kill", func(t *testing.T) { loseLeader(t, e, (*testserver.Member).Kill, (*testserver.Member).Start) })
+			t.Run("pause", func(t *testing.T) { loseLeader(t, e, (*testserver.Member).Pause, (*testserver.Member).Resume) })
 		})
 	}
 }
 
-func loseLeader(t *testing.T, e *testserver.Ensemble, gaps int64, fail, restore func(*testserver.Member)) {
+func loseLeader(t *testing.T, e *testserver.Ensemble, fail, restore func(*testserver.Member)) {
 	url := e.Fresh(t)
 	f := newFleet(t, strict, daily, trend, hidden, flake)
 	f.launch(plain(t, url))
@@ -54,6 +51,5 @@ func loseLeader(t *testing.T, e *testserver.Ensemble, gaps int64, fail, restore 
 	}
 	check(t, f.stop())
 	f.wantUnique()
-	wantStrict(t, "strict", f.history(strict), gaps)
-	wantStrict(t, "daily", f.history(daily), gaps)
+	f.wantStrictOn(url, strict, daily)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,6 +76,24 @@ func wantStrict(t *testing.T, what string, calls []call, gaps int64) {
 		t.Errorf("%s: there are no calls to check", what)
 	} else if result := inStrictOrder(calls, gaps); result != porcupine.Ok {
 		t.Errorf("%s: Porcupine finds the order of %d calls %s", what, len(calls), result)
+	}
+}
+
+// etcdResend is how long the etcd driver waits before it sends a write again.
+const etcdResend = 500 * time.Millisecond
+
+// wantStrictOn allows only the gaps of failed calls, and on etcd those of slow
+// ones: each write that was applied in silence held its callers for a resend.
+func (f *fleet) wantStrictOn(url string, streams ...stream) {
+	f.t.Helper()
+	for _, s := range streams {
+		calls, gaps := f.history(s), int64(noGaps)
+		if strings.HasPrefix(url, "etcd:") {
+			for _, c := range calls {
+				gaps += int64(c.count) * int64((c.end-c.begin)/etcdResend)
+			}
+		}
+		wantStrict(f.t, s.name, calls, gaps)
 	}
 }
 

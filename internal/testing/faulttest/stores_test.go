@@ -78,8 +78,7 @@ func killAndRestart(t *testing.T, server durableServer) {
 	}
 	check(t, f.stop())
 	f.wantUnique()
-	wantStrict(t, "strict", f.history(strict), noGaps)
-	wantStrict(t, "daily", f.history(daily), noGaps)
+	f.wantStrictOn(url, strict, daily)
 	f.wantCounted(openStore(t, url))
 }
 
@@ -97,7 +96,7 @@ func cutReplies(t *testing.T, url string) {
 	})
 	check(t, f.stop())
 	f.wantUnique()
-	wantStrict(t, "strict", f.history(strict), noGaps)
+	f.wantStrictOn(url, strict)
 	f.wantCounted(openStore(t, url))
 }
 

@@ -24,7 +24,11 @@ func TestMongoDBWithOtherStores(t *testing.T) {
 	}
 	count := func(u user) []int64 {
 		raceForReferences(u)
-		return numbers(u.T, "", u.together(3, 2, "next order --kind counter -n 7"))
+		ids := numbers(u.T, "", u.together(3, 2, "next order --kind counter -n 7"))
+		if len(ids) != 3*2*7 {
+			u.Fatalf("got %d IDs, want %d", len(ids), 3*2*7)
+		}
+		return ids
 	}
 	wantNext := func(u user, line, want string) {
 		if got := u.run(line); !slices.Equal(got, []string{want}) {
