@@ -35,20 +35,34 @@ func TestGaplessSimulation(t *testing.T) {
 	capacity.Stretch = 3 // so that references are overtaken
 	seeds := uint64(quick(15))
 	for name, p := range gaplessPlans {
-		runs := uint64(0)
-		for seed := range seeds {
-			for write, stopped := 1, true; stopped; write++ {
-				var err error
-				if stopped, err = p.play(t, seed, write); err != nil || t.Failed() {
-					t.Fatalf("%s, seed %d, stopped after write %d: %v", name, seed, write, err)
+		t.Run(name, func(t *testing.T) {
+			for seed := range seeds {
+				writes := 0
+				for p.stopAfter(t, seed, writes+1) {
+					writes++
 				}
-				runs++
+				if t.Logf("seed %d: stopped after each of %d writes", seed, writes); writes < 10 {
+					t.Error("the node made too few writes")
+				}
 			}
+		})
+	}
+}
+
+// stopAfter reports whether a run stopped the node after that write. Rivals that get ahead
+// leave the node less to write, so one run in which it finished does not end the search.
+func (p gaplessPlan) stopAfter(t *testing.T, seed uint64, write int) bool {
+	const tries = 10
+	for try := range uint64(tries) {
+		stopped, err := p.play(t, seed*tries+try, write)
+		if err != nil || t.Failed() {
+			t.Fatalf("seed %d, try %d, stopped after write %d: %v", seed, try, write, err)
 		}
-		if t.Logf("%s: %d runs", name, runs); runs < 10*seeds {
-			t.Errorf("%s: the node made too few writes", name)
+		if stopped {
+			return true
 		}
 	}
+	return false
 }
 
 func TestALossGivesSecondNumbersWithoutTheWitness(t *testing.T) {
