@@ -158,11 +158,7 @@ func secure(t *testing.T, cert, key string) string {
 	keyPEM, err2 := os.ReadFile(key)
 	both := filepath.Join(t.TempDir(), "both.pem")
 	castest.Must(t, errors.Join(err1, err2, os.WriteFile(both, append(keyPEM, certPEM...), 0o600)))
-	address, port := testserver.Address(t)
-	testserver.ZooKeeper(t, "secureClientPort="+port, "secureClientPortAddress=127.0.0.1",
-		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
-		"ssl.keyStore.location="+both, "ssl.trustStore.location="+cert)
-	return address
+	return testserver.ZooKeeperTLS(t, both, cert)
 }
 
 func TestTLSNames(t *testing.T) {

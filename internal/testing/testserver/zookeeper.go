@@ -37,6 +37,25 @@ func ZooKeeper(tb testing.TB, settings ...string) *ZooKeeperServer {
 	return s
 }
 
+// ZooKeeperTLS starts a server, and returns its address for TLS. The key store is
+// a PEM file with the server's key and certificate.
+func ZooKeeperTLS(tb testing.TB, keyStore, trusted string) string {
+	tb.Helper()
+	address, port := Address(tb)
+	s := ZooKeeper(tb, "secureClientPort="+port, "secureClientPortAddress=127.0.0.1",
+		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
+		"ssl.keyStore.location="+keyStore, "ssl.trustStore.location="+trusted)
+	s.ready = func(ctx context.Context) error { // this port opens after the plain one
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+	s.await()
+	return address
+}
+
 func launchZooKeeper(tb testing.TB, id int, settings []string) *ZooKeeperServer {
 	tb.Helper()
 	java := Program(tb, "java", "zookeeper")
