@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -58,7 +59,8 @@ func TestOutageCostsAPipelineOneTimeOut(t *testing.T) {
 		st := &watchedStore{Store: memstore.New()}
 		n := startPiped(t, st)
 		n.define("order", strict)
-		n.define("uuid", idmint.Spec{Kind: idmint.UUID4})
+		// A node forgets a sequence that nothing uses, and needs the store to find it again.
+		defer runtime.KeepAlive(n.define("uuid", idmint.Spec{Kind: idmint.UUID4}))
 		c := n.connect()
 		c.play("INCR order => :1")
 
