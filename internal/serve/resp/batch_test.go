@@ -59,7 +59,7 @@ func TestOutageCostsAPipelineOneTimeOut(t *testing.T) {
 		st := &watchedStore{Store: memstore.New()}
 		n := startPiped(t, st)
 		n.define("order", strict)
-		// A node forgets a sequence that nothing uses, and needs the store to find it again.
+		// A node forgets an idle sequence that has issued nothing, and needs the store to find it again.
 		defer runtime.KeepAlive(n.define("uuid", idmint.Spec{Kind: idmint.UUID4}))
 		c := n.connect()
 		c.play("INCR order => :1")
